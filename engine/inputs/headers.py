@@ -43,13 +43,19 @@ def find_header(rows: Sequence[Row]) -> tuple[list[str] | None, int]:
     # Notes above a narrow table can be as wide as it is, but an empty line sets them apart.
     apart = [row for row in best[1:] if rows[row][0] > rows[row - 1][0] + 1]
     # With no such line, the name of the ID column shows which row is the header.
-    named = [row for row in best[:5] if any(map(is_id_name, sample[row]))]
+    named = [row for row in best[:5] if any(map(_holds_ids, zip(*sample[row:], strict=True)))]
     header = next((row for row in apart + named if _heads(sample[row:], counted, bool(numeric))), best[0])
     return rows[header][1], header + 1
 
 
 def is_id_name(name: str) -> bool:
     return any(pattern.fullmatch(name_key(name)) for pattern in ID_NAMES)
+
+
+def _holds_ids(column: Sequence[str]) -> bool:
+    """“Patient” and “case” name a column of IDs, but are also values in a column of groups."""
+    distinct = len(set(column[1:]))
+    return is_id_name(column[0]) and (distinct > 2 or 0 < distinct == len(column) - 1)
 
 
 def column_names(header: Sequence[str] | None, width: int) -> list[str]:

@@ -146,3 +146,10 @@ def test_real_tables(shared):
 def test_a_table_of_text_alone(tmp_path, form):
     table = read_table(write(tmp_path / "t.csv", form.format("P1,a\nP2,b\n", "P3,a\nP4,b\nP5,a\n")))
     assert table["id"].tolist() == ["P1", "P2", "P3", "P4", "P5"]
+
+
+@pytest.mark.parametrize("groups", ["control patient patient", "other patient control control", "control case"])
+def test_a_group_named_patient_is_no_header(tmp_path, groups):
+    rows = [[f"P{number}", group] for number, group in enumerate(groups.split())]
+    (tmp_path / "few.csv").write_text("\n".join(map(",".join, [["id", "group"], *rows])))
+    assert read_table(tmp_path / "few.csv").to_numpy().tolist() == rows
