@@ -21,7 +21,7 @@ from engine.inputs.headers import UNNAMED, is_id_name
 from engine.inputs.ids import bare_id, counts_rows, guess_id_column
 from engine.inputs.roles import named_roles, usual_column
 from engine.inputs.subjects import Found, Subjects, match_subjects
-from engine.inputs.tables import TABLE_SUFFIXES, find_column, numbers, read_table
+from engine.inputs.tables import TABLE_SUFFIXES, find_column, numbers, recall_table
 from engine.inputs.walking import list_files
 
 NO_VALUES = "no values for any feature"
@@ -85,7 +85,7 @@ def _files(sources: Sequence[Path], progress: Progress) -> list[Path]:
 def _read(study: Study, files: list[Path], text: list[str]) -> pd.DataFrame:
     files = [path for path in files if path != study.data.subjects] or files
     sheet = None if study.data.subjects else study.data.sheet
-    tables = [read_table(path, sheet, numeric=len(files) == 1, text=text) for path in files]
+    tables = [recall_table(path, sheet, numeric=len(files) == 1, text=text) for path in files]
     if len(tables) == 1:
         return tables[0]
     spelling = {name_key(name): name for name in tables[0]}

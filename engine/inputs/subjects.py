@@ -19,7 +19,7 @@ from engine.inputs.ids import IdIndex, bare_id, guess_id_column, without_occasio
 from engine.inputs.matching import Found, Match, match_rows
 from engine.inputs.roles import likely_motion_columns, named_roles, role_values
 from engine.inputs.suggestions import suggest_inputs
-from engine.inputs.tables import file_of, find_column, read_table
+from engine.inputs.tables import file_of, find_column, recall_table
 
 __all__ = ["Found", "Subjects", "guess_id_column", "likely_motion_columns", "match_subjects", "suggest_inputs"]
 
@@ -61,7 +61,7 @@ class Subjects:
 
 
 def read_subjects(study: Study) -> pd.DataFrame | None:
-    return read_table(study.data.subjects, study.data.sheet) if study.data.subjects else None
+    return recall_table(study.data.subjects, study.data.sheet) if study.data.subjects else None
 
 
 def match_subjects(

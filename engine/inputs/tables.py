@@ -18,8 +18,9 @@ from engine.core.words import count, listed
 from engine.inputs import cells, grids, limits
 from engine.inputs.grids import Row, sheet_names
 from engine.inputs.headers import SAMPLE_ROWS, UNNAMED, column_names, find_header
+from engine.inputs.memo import current_memo
 
-__all__ = ["TABLE_SUFFIXES", "find_column", "numbers", "read_table", "sheet_names"]
+__all__ = ["TABLE_SUFFIXES", "find_column", "numbers", "read_table", "recall_table", "sheet_names"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *grids.WORKBOOKS)
 _LARGE_BYTES = 200_000
@@ -48,6 +49,25 @@ def read_table(
         raise refusal("table-empty", "This table has no rows of data.", "Check that it is the file you meant.", path)
     table.attrs["file"] = str(path)
     return table
+
+
+def recall_table(
+    path: Path, sheet: str | None = None, *, numeric: bool = False, text: Collection[str] = ()
+) -> pd.DataFrame:
+    """``read_table``, for a table that each reading of a cohort needs."""
+    as_text = set(map(cells.name_key, text))
+
+    def fits(kept: tuple[set[str], pd.DataFrame]) -> bool:
+        """To be named in ``text`` matters only to a column of decimals."""
+        differing, table = kept[0] ^ as_text, kept[1]
+        heads = (table[name].head(SAMPLE_ROWS) for name in table if differing and cells.name_key(name) in differing)
+        return not any(head.dtype.kind == "f" or any("." in cell for cell in head.dropna()) for head in heads)
+
+    def read() -> tuple[set[str], pd.DataFrame]:
+        return as_text, read_table(path, sheet, numeric=numeric, text=text)
+
+    slow = path.suffix.lower() != ".parquet"
+    return current_memo().recall_large(("table", path, sheet, numeric), [path], read, fits, slow)[1]
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:

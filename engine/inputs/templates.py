@@ -1,6 +1,6 @@
 """Templates: the built-in fsaverage5, or a FreeSurfer folder such as fsaverage_sym."""
 
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,11 +9,12 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import refusal
 from engine.inputs.freesurfer.formats import read_label, read_mesh, read_overlay, read_parcellation
+from engine.inputs.memo import current_memo
 from engine.surface.mesh import adjacency, unit_vectors
 from engine.surface.subdivision import subdivided
 from engine.surface.template import Hemisphere, Template
 
-__all__ = ["BUILT_IN", "load_template", "subdivided"]
+__all__ = ["BUILT_IN", "load_template", "subdivided", "template_files"]
 
 BUILT_IN = "fsaverage5"
 _REMEDY = f"Pick a template folder of FreeSurfer's, such as subjects/fsaverage_sym, or the built-in {BUILT_IN}."
@@ -26,6 +27,15 @@ def load_template(name_or_folder: str | Path, on_left: bool = False) -> Template
     folder = Path(name_or_folder)
     if not (folder / "surf").is_dir():
         raise refusal("template-missing", "This is no template: it has no folder named surf.", _REMEDY, folder)
+    read = partial(_read_template, folder, on_left)
+    return current_memo().recall(("template", folder, on_left), template_files(folder), read)
+
+
+def template_files(name_or_folder: str | Path) -> list[Path]:
+    return sorted(path for part in ("surf", "label") for path in Path(name_or_folder, part).glob("*") if path.is_file())
+
+
+def _read_template(folder: Path, on_left: bool) -> Template:
     name = folder.resolve().name
     symmetric = on_left or name.lower().endswith("_sym") or not any((folder / "surf").glob("rh.*"))
     left = _read_hemisphere(folder, "lh")

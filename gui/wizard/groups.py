@@ -27,7 +27,7 @@ from gui.wizard.draft import Draft
 from gui.wizard.group_editors import FilterEditor, GroupEditor, offer_values
 from gui.wizard.page import Page
 from gui.wizard.reading import Reader
-from gui.wizard.roster import Roster, means_control, ungrouped
+from gui.wizard.roster import Roster, means_control
 
 _MOST_CATEGORIES = 10  # a column of numbers with more is first offered as ranges
 _PAUSE_MS = 400
@@ -49,7 +49,7 @@ class GroupsPage(Page):
     def __init__(self, draft: Draft, reader: Reader) -> None:
         super().__init__(draft, reader)
         self.roster: Roster | None = None
-        self._roster_key = self._fault = ""
+        self._fault = ""
         self._shown: tuple[Any, ...] = ()
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._read_as_chosen)
@@ -105,14 +105,10 @@ class GroupsPage(Page):
             editor.edited.connect(self._store)
 
     def enter(self) -> None:
-        study = self.draft.study
-        if self.roster is not None and self._roster_key == self.reader.key(ungrouped(study)):
-            self._have_roster(self.roster)
-            return
         self.roster = None
         self._views.setCurrentIndex(0)
         self.progress.begin("Reading the data")
-        task = self.work(partial(Roster.read, study, self.reader), self._have_roster, self._failed)
+        task = self.work(partial(Roster.read, self.draft.study, self.reader), self._have_roster, self._failed)
         task.status.connect(self.progress.show_status)
 
     def leave(self) -> None:
@@ -127,7 +123,7 @@ class GroupsPage(Page):
 
     def _have_roster(self, roster: Roster) -> None:
         study = self.draft.study
-        self.roster, self._roster_key = roster, self.reader.key(ungrouped(study))
+        self.roster = roster
         self._views.setCurrentIndex(1)
         self._by.note.setText(_NOTES[study.kind == "lesion"])
         self.add_filter.setEnabled(bool(roster.columns))
@@ -146,7 +142,6 @@ class GroupsPage(Page):
             self.roster = Roster(np.array([]), pd.DataFrame(), {}, None)
             self._views.setCurrentIndex(1)
             self._show_study(self.roster, self.draft.study)
-            self._roster_key = ""
         self.comparison.show_nothing()
         self.problems.set_problems(problems_of(error))
 

@@ -1,6 +1,7 @@
 """Opening one file of series or one matrix, by its format."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,18 @@ from engine.inputs import limits
 from engine.inputs.fmri.delimited import read_delimited
 from engine.inputs.fmri.layouts import ScanFile
 from engine.inputs.fmri.matlab import CONN_TISSUES, read_matlab
-from engine.inputs.fmri.recording import Recording, from_array
+from engine.inputs.fmri.recording import Recording, from_array, recalled
+from engine.inputs.memo import Memo
 
 _HASH = re.compile(r"_hash-[^_]+$")
 
 
-def read_recording(file: ScanFile, variable: str | None) -> Recording:
+def read_recording(file: ScanFile, variable: str | None, memo: Memo) -> Recording:
+    key = file.path, file.layout.time_in_rows, variable
+    return recalled(memo, key, [file.path], partial(_parse, file, variable), slow=file.suffix != ".npy")
+
+
+def _parse(file: ScanFile, variable: str | None) -> Recording:
     path = file.path
     if file.suffix == ".mat":
         recording = read_matlab(path, variable)

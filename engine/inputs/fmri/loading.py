@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -23,20 +25,23 @@ from engine.inputs.fmri.discovery import Sample
 from engine.inputs.fmri.formats import read_recording
 from engine.inputs.fmri.layouts import IMAGES, ScanFile
 from engine.inputs.fmri.orientation import orient
-from engine.inputs.fmri.recording import Recording
+from engine.inputs.fmri.quality import dead_regions
+from engine.inputs.fmri.recording import Recording, recalled
 from engine.inputs.fmri.regions import align
 from engine.inputs.fmri.sidecars import Sidecars
 from engine.inputs.fmri.timing import TOLERANCE, given_trs, settle_tr
+from engine.inputs.memo import current_memo
 
 _FEWEST_TO_BE_ZEROED = 8
 
 
 @dataclass
 class Loaded:
-    """``scans`` and ``recordings`` are by row, and lack the rows that could not be read."""
+    """``scans``, their ``dead`` regions and ``recordings`` are by row, and lack the rows that could not be read."""
 
     atlas: Atlas
     scans: dict[int, Scan] = field(default_factory=dict)
+    dead: dict[int, Array] = field(default_factory=dict)
     recordings: dict[int, list[Recording]] = field(default_factory=dict)
 
 
@@ -50,7 +55,8 @@ def load_scans(
     progress: Progress,
     jobs: int | None,
 ) -> Loaded:
-    ids, sidecars = rows["id"].tolist(), Sidecars()
+    memo = current_memo()
+    ids, sidecars = rows["id"].tolist(), Sidecars(memo)
     loaded = Loaded(given.atlas if given else Atlas.numbered(0))
     faults: dict[int, list[Problem]] = {}
 
@@ -65,13 +71,20 @@ def load_scans(
         loaded.recordings[row] = [read_one(file, trs[row]) for file in samples[row].files]
 
     def read_one(file: ScanFile, tr: float | None) -> Recording:
-        is_image = file.suffix in IMAGES
-        recording = nifti.open_scan(file.path) if is_image else read_recording(file, study.data.variable)
+        path, is_image = file.path, file.suffix in IMAGES
+        if is_image:
+            recording = replace(memo.recall(("header", path), [path], partial(nifti.open_scan, path)), sidecars=[])
+        else:
+            recording = read_recording(file, study.data.variable, memo)
         sidecars.add_timing(file, recording)
         settle_tr(recording, tr, source)
-        if is_image and given:
-            nifti.extract(recording, sidecars.confounds(file), given, study.extraction)
-        return recording
+        if not (is_image and given):
+            return recording
+        confounds = sidecars.confounds(file)
+        files = [path, *given.files, *recording.sidecars, *filter(None, [confounds])]
+        key = *files, study.data.atlas, study.extraction, recording.tr, recording.tr_source
+        extracted = partial(nifti.extracted, recording, confounds, given, study.extraction)
+        return recalled(memo, key, files, extracted, slow=True)
 
     def add_details(row: int) -> None:
         for file, recording in zip(samples[row].files, loaded.recordings[row], strict=True):
@@ -79,7 +92,16 @@ def load_scans(
                 sidecars.add_details(file, recording)
 
     def join(row: int) -> None:
-        loaded.scans[row] = _joined(loaded.recordings[row])
+        runs = loaded.recordings[row]
+        scan = _joined(runs)
+        loaded.dead[row] = dead = dead_regions(scan)
+        if scan.series is not None:
+            series = np.where(dead, np.float32(np.nan), scan.series) if dead.any() else scan.series
+            scan = replace(scan, series=series)
+            # Each run becomes a view of the whole, so that it is held once.
+            for run, end in zip(runs, accumulate(len(run.values) for run in runs), strict=True):
+                run.values = series[end - len(run.values) : end]
+        loaded.scans[row] = scan
 
     def everything() -> list[Recording]:
         return [recording for row in sorted(loaded.recordings) for recording in loaded.recordings[row]]
@@ -145,6 +167,8 @@ def _empty_lines(recordings: Sequence[Recording]) -> list[Problem]:
 
 def _present(values: Array) -> Array:
     """False for the volumes that a pipeline has censored by blanking them, or by zeroing them as AFNI does."""
+    if (np.isfinite(first := values[:, 0]) & (first != 0)).all():
+        return np.ones(len(values), bool)
     finite = np.isfinite(values)
     alive = (finite & (values != 0)).any(axis=1)
     return np.asarray(alive if alive.any() and values.shape[1] >= _FEWEST_TO_BE_ZEROED else finite.any(axis=1))
@@ -166,10 +190,6 @@ def _joined(runs: list[Recording]) -> Scan:
         present = _present(run.values)
         kept.append(present if run.kept is None else present & run.kept)
     series = first.values if len(runs) == 1 else np.concatenate([run.values for run in runs])
-    if len(runs) > 1:
-        # Each run becomes a view of the whole, so that it is held once.
-        for run, part in zip(runs, np.split(series, np.cumsum([len(run.values) for run in runs[:-1]])), strict=True):
-            run.values = part
     numbers = (np.cumsum(np.concatenate(starts)) - 1).astype(np.int16)
     timed = next((run for run in runs if run.tr is not None), first)
     return Scan(files, series, numbers, np.concatenate(kept), timed.tr, timed.tr_source)

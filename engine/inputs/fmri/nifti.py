@@ -48,8 +48,8 @@ def workers_for(path: Path, jobs: int | None) -> int:
     return max(min(worker_count(jobs), int(psutil.virtual_memory().available / each)), 1)
 
 
-def extract(recording: Recording, confounds_file: Path | None, atlas: AtlasFile, settings: Extraction) -> None:
-    """Fill in the denoised series, the censored volumes and the motion."""
+def extracted(recording: Recording, confounds_file: Path | None, atlas: AtlasFile, settings: Extraction) -> Recording:
+    """The recording, filled in with the denoised series, the censored volumes and the motion."""
     path, tr = recording.file, recording.tr
     _check_space(path, atlas)
     if tr is None:
@@ -77,10 +77,11 @@ def extract(recording: Recording, confounds_file: Path | None, atlas: AtlasFile,
     if kept.sum() < (0 if confounds is None else confounds.shape[1]) + 5:
         recording.values = np.full((len(kept), len(atlas.atlas)), np.nan, dtype=np.float32)
         recording.kept = np.zeros_like(kept)
-        return
+        return recording
     with limits.reading(path, "a 4D scan"):
         recording.values = cached_array(CACHE_AREA, key, denoised)
     recording.kept = kept
+    return recording
 
 
 def _image(path: Path) -> Any:

@@ -19,8 +19,8 @@ TOO_MANY_DEAD = "over 10% of regions have no signal"
 NO_WINDOW = "no window is left after censoring"
 
 
-def mark_dead(scan: Scan) -> Array:
-    """True for each region that is flat or has a gap. In a series, it is set to NaN throughout."""
+def dead_regions(scan: Scan) -> Array:
+    """True for each region that is flat or has a gap."""
     if scan.matrix is not None:
         linked = np.isfinite(scan.matrix) & (scan.matrix != 0)
         np.fill_diagonal(linked, False)
@@ -28,9 +28,7 @@ def mark_dead(scan: Scan) -> Array:
     assert scan.series is not None and scan.kept is not None
     values = scan.series if scan.kept.all() else scan.series[scan.kept]
     least, most = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
-    dead = ~(np.isfinite(least) & np.isfinite(most) & (most > least))
-    scan.series[:, dead] = np.nan
-    return dead
+    return ~(np.isfinite(least) & np.isfinite(most) & (most > least))
 
 
 def reasons_to_exclude(

@@ -17,6 +17,7 @@ from engine.inputs.fmri.formats import read_recording
 from engine.inputs.fmri.layouts import Layout, ScanFile
 from engine.inputs.fmri.loading import Loaded, load_scans
 from engine.inputs.fmri.recording import Recording
+from engine.inputs.memo import current_memo
 from engine.inputs.subjects import Subjects, match_subjects, read_subjects
 
 UNREADABLE = "the scan could not be used"
@@ -89,7 +90,7 @@ def _fits(study: Study, file: ScanFile, given: AtlasFile | None) -> bool:
     if file.suffix in layouts.IMAGES:
         return True
     try:
-        recording = read_recording(file, study.data.variable)
+        recording = read_recording(file, study.data.variable, current_memo())
     except UserError:
         return False
     return given is None or regions.fits(recording, given)
@@ -122,7 +123,7 @@ def _judge(
     measured = np.array([_motion(loaded.recordings[row]) for row in read])
     motion = subjects.rows["motion"].to_numpy()
     subjects.rows["motion"] = motion = np.where(np.isnan(motion), measured, motion)
-    dead = np.array([quality.mark_dead(scan) for scan in scans])
+    dead = np.array([loaded.dead[row] for row in read])
     # What most scans lack, such as a cerebellum outside the field of view, is no fault of one person's.
     ignored = dead.sum(axis=0) > max(len(scans) / 2, 2) if unused is None else np.isin(range(dead.shape[1]), [*unused])
     reasons = quality.reasons_to_exclude(scans, dead, ignored, motion, settings)

@@ -1,7 +1,8 @@
 """What one file holds, before it is known which way round it is and which regions it has."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import refusal
 from engine.inputs import limits
+from engine.inputs.memo import Memo
 
 Names = tuple[str, ...]
 
@@ -56,6 +58,19 @@ class Recording:
         places = np.cumsum([0, *np.round(ticks / ticks.min())]).astype(int)
         if len(places) <= places[-1] < limits.VOLUMES:
             self.restore(np.isin(np.arange(places[-1] + 1), places))
+
+
+def recalled(memo: Memo, key: Hashable, files: list[Path], make: Callable[[], Recording], slow: bool) -> Recording:
+    """The caller's own record, whose arrays may be replaced but not written to."""
+    made: list[Recording] = []
+
+    def once() -> Recording:
+        made[:] = made or [make()]
+        return made[0]
+
+    facts = memo.recall(key, files, lambda: replace(once(), values=np.empty((0, 0))))
+    values = memo.recall_large(key, files, lambda: once().values, slow=slow)
+    return replace(facts, values=values, sidecars=[*facts.sidecars])
 
 
 def from_array(

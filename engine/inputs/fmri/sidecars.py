@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from engine.inputs.cells import name_key, text_key
 from engine.inputs.fmri import layouts, matlab
 from engine.inputs.fmri.layouts import ScanFile
 from engine.inputs.fmri.recording import Recording
+from engine.inputs.memo import Memo
 from engine.inputs.tables import find_column, numbers, read_table
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([^_.]+)")
@@ -27,7 +29,8 @@ _FOLDERS_UP = 5
 class Sidecars:
     """Finds and reads them for one cohort, listing each folder and reading each shared file once."""
 
-    def __init__(self) -> None:
+    def __init__(self, memo: Memo) -> None:
+        self._memo = memo
         self._names: dict[Path, set[str]] = {}
         self._by_subject: dict[Path, dict[str | None, list[str]]] = {}
         self._shared: dict[Path, Any] = {}
@@ -50,10 +53,10 @@ class Sidecars:
         if recording.columns is None and file.layout is layouts.DPABI:
             self._add_order_key(file, recording)
         if motion := self.beside(file, "motion.tsv") or self.confounds(file):
-            recording.motion = mean_motion(displacement(read_table(motion, numeric=True)))
+            recording.motion = self._memo.recall(("motion", motion), [motion], partial(_motion_in, motion))
             recording.sidecars.append(motion)
         if not recording.is_matrix and (outliers := self.beside(file, "outliers.tsv")):
-            _censor(recording, outliers)
+            _censor(recording, outliers, self._memo.recall(("kept", outliers), [outliers], partial(_kept_in, outliers)))
         else:
             recording.restore_by_clock()
 
@@ -166,11 +169,18 @@ def mean_motion(moved: Array | None) -> float | None:
     return None if moved is None or np.isnan(moved).all() else float(np.nanmean(moved))
 
 
-def _censor(recording: Recording, outliers: Path) -> None:
-    """XCP-D either removes censored rows or interpolates them. Removed ones get their place in time back."""
+def _motion_in(path: Path) -> float | None:
+    return mean_motion(displacement(read_table(path, numeric=True)))
+
+
+def _kept_in(outliers: Path) -> Array:
     table = read_table(outliers)
     flags = displacement(table)
-    kept = (numbers(table.iloc[:, 0]) if flags is None else flags) == 0
+    return np.asarray((numbers(table.iloc[:, 0]) if flags is None else flags) == 0)
+
+
+def _censor(recording: Recording, outliers: Path, kept: Array) -> None:
+    """XCP-D either removes censored rows or interpolates them. Removed ones get their place in time back."""
     rows = len(recording.values)
     if rows not in (len(kept), kept.sum()):
         message = f"It has {rows} volumes, but {outliers.name} lists {len(kept)}, of which {kept.sum()} are kept."

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from engine.inputs.freesurfer.layout import Subject, is_there
 from engine.inputs.freesurfer.masks import MaskFiles, find_mask, read_mask
 from engine.inputs.freesurfer.recon import open_volume, read_halves, read_regions, read_volume, same_grid
 from engine.inputs.lesion_people import MOST_READERS
+from engine.inputs.memo import Memo, current_memo
 from engine.inputs.templates import BUILT_IN
 from engine.surface.features import OwnHemisphere, flair_samples
 from engine.surface.template import Template
@@ -99,11 +100,11 @@ class Survey:
 
 def survey_subjects(subjects: list[Subject], template: Template, use_flair: bool, progress: Progress) -> Survey:
     """Every file is read once now, so that none can fail a run later."""
-    found = parallel_map(lambda subject: _examine(subject, template, progress), subjects, MOST_READERS, progress)
-    return Survey(found, use_flair)
+    examine = partial(_examine, template=template, memo=current_memo(), progress=progress)
+    return Survey(parallel_map(examine, subjects, MOST_READERS, progress), use_flair)
 
 
-def _examine(subject: Subject, template: Template, progress: Progress) -> Findings:
+def _examine(subject: Subject, template: Template, memo: Memo, progress: Progress) -> Findings:
     required = subject.required(template.symmetric)
     if missing := tuple(path.relative_to(subject.folder).as_posix() for path in required if not is_there(path)):
         return Findings(subject, missing=missing, problems=[_incomplete(subject, missing)])
@@ -117,10 +118,13 @@ def _examine(subject: Subject, template: Template, progress: Progress) -> Findin
             json.dumps(_read_everything(subject, mask, template, progress), default=str).encode(), np.uint8
         )
 
+    def read() -> Any:
+        cached = json.loads(cached_array(CACHE_AREA, cache_key("findings", template, inputs), as_bytes).tobytes())
+        # A fault may have passed, as a dropped network drive does.
+        return json.loads(as_bytes().tobytes()) if cached["problems"] else cached
+
     try:
-        record = json.loads(cached_array(CACHE_AREA, cache_key("findings", template, inputs), as_bytes).tobytes())
-        if record["problems"]:  # a fault may have passed, as a dropped network drive does
-            record = json.loads(as_bytes().tobytes())
+        record = memo.recall(("findings", template, *inputs), inputs, read)
     except UserError as error:
         return Findings(
             subject, problems=[_about(subject, each, "This person is left out.") for each in error.problems]

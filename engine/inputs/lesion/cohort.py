@@ -1,6 +1,8 @@
 """From whatever holds a lesion study's features to its cohort."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +10,7 @@ import pandas as pd
 from engine.core.cache import forget_unused
 from engine.core.cohort import LesionCohort
 from engine.core.errors import Problem, UserError, refusal
+from engine.core.files import fingerprint
 from engine.core.parallel import parallel_map
 from engine.core.progress import Progress
 from engine.core.settings import Study
@@ -20,8 +23,10 @@ from engine.inputs.lesion.review import Review, StoredPerson, common_features, r
 from engine.inputs.lesion.source import CACHE_AREA, Entry, Source, template_of
 from engine.inputs.lesion.table import read_vertex_tables
 from engine.inputs.lesion_people import MOST_READERS, assign_groups, join_copies, unmasked_patients
+from engine.inputs.memo import current_memo
 from engine.inputs.subjects import match_subjects
 from engine.inputs.tables import TABLE_SUFFIXES
+from engine.inputs.templates import template_files
 from engine.inputs.walking import list_files, root_of
 
 RECON_ALL = "recon-all"
@@ -44,7 +49,7 @@ def read_lesion(
     processed = {name: found for name in PIPELINES if (found := [f for p in folders for f in pipeline_files(p, name)])}
     if processed and study.data.variant != RECON_ALL:
         layout, files = next(iter(processed.items()))
-        source = read_overlays(study, files, folders, layout)
+        source = _recalled(study, files, partial(read_overlays, study, files, folders, layout))
     elif folders and freesurfer.is_subjects_folder(folders[0]):
         cohort = _read_recon_all(without_groups(study) if unlabelled else study, folders, progress)
         return with_groups(cohort, study, bool(sources))
@@ -77,12 +82,22 @@ def _read_files(study: Study, paths: list[Path], applying: bool, progress: Progr
     if hdf5 := [file for file in files if file.suffix.lower() in (".hdf5", ".h5", ".hdf")]:
         from engine.inputs.lesion.meld import read_meld
 
-        return read_meld(study, hdf5)
+        return _recalled(study, hdf5, partial(read_meld, study, hdf5))
     if overlays := list(filter(is_overlay, files)):
-        return read_overlays(study, overlays, list(map(root_of, paths)), PLAIN)
+        return _recalled(study, overlays, partial(read_overlays, study, overlays, list(map(root_of, paths)), PLAIN))
     if tables := [file for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".mat")]:
-        return read_vertex_tables(study, tables, applying, progress)
+        read = partial(read_vertex_tables, study, tables, applying, progress)
+        return _recalled(study, tables, read, study.outcome.column, study.validation.person)
     raise refusal("no-features", "There are no per-vertex features here.", _WHAT_TO_PICK, paths[0])
+
+
+def _recalled(study: Study, files: list[Path], read: Callable[[], Source], *columns: str | None) -> Source:
+    """Who takes part has no bearing on what the files hold, and the groups have none unless they label vertices."""
+    groups, everything = study.outcome.groups, [*files, *template_files(study.data.template)]
+    key = fingerprint(study.data.model_dump(exclude={"keep", "exclude", "age", "sex"}), columns, everything)
+    return current_memo().recall(
+        key, everything, lambda: (read(), groups), lambda kept: kept[1] == groups or not kept[0].holds_outcome
+    )[0]
 
 
 def _assemble(study: Study, source: Source, applying: bool, progress: Progress, jobs: int | None) -> LesionCohort:
@@ -91,9 +106,13 @@ def _assemble(study: Study, source: Source, applying: bool, progress: Progress, 
     subjects = match_subjects(study, [entry.found for entry in source.entries], source.own)
     entries, ids = [source.entries[place] for place in subjects.taken], subjects.rows["id"].tolist()
     patients = assign_groups(study, subjects, [entry.patient for entry in entries])
+    memo = current_memo()
 
     def read(row: int) -> Review:
-        return review(entries[row], ids[row], patients[row], source.template)
+        entry, about = entries[row], (ids[row], patients[row], source.template)
+        key = entry.key, entry.names, entry.files, about
+        kept = memo.recall(key, entry.files, partial(review, entry, *about), lambda kept: not kept.unusable)
+        return replace(kept, entry=entry, problems=[*kept.problems])
 
     reviews = parallel_map(read, range(len(ids)), min(jobs or 1, MOST_READERS), progress.part(0.6))
     if reviews and all(each.unusable for each in reviews):
