@@ -1,7 +1,7 @@
 """AdaBoost.M2 with under-sampling in each round, on binned rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from engine.classifiers.tree_scorer import leaf_buffer, leaf_probabilities, rout
 from engine.core.arrays import Array
 from engine.core.binning import count_bins
 from engine.core.kernels import kernel, vector_kernel
-from engine.core.parallel import parallel_map
+from engine.core.parallel import Result, parallel_map, worker_count
 from engine.core.progress import Progress
 
 LEAST_LOSS = 1e-6
@@ -19,6 +19,8 @@ LEAST_LOSS = 1e-6
 # Sums are taken over fixed chunks, so that they do not depend on the number of threads.
 _CHUNK_ROWS = 1 << 18
 _BLOCK_ROWS = 1 << 14
+# With fewer values, a round is over before a second thread wakes.
+_LEAST_TO_SHARE = 2_000_000
 # A draw of few rows from many skips whole runs of them by their summed weight.
 _RUN_ROWS = 32
 # Above float32's subnormal range, in which arithmetic is slow.
@@ -45,41 +47,48 @@ def sample_sizes(counts: list[int], minority_share: float) -> list[int]:
 class _ClassRows:
     """One class's binned rows, with their boosting weights and their leaves in the latest tree."""
 
-    def __init__(self, bins: Array, n_drawn: int, max_depth: int, progress: Progress) -> None:
+    def __init__(self, bins: Array, n_drawn: int, max_depth: int) -> None:
         size = bins.shape[1]
         self.bins = bins
         # Routing reads a column at a time and growing a row at a time, so both layouts are kept.
         self.rows = np.empty(bins.shape[::-1], dtype=np.uint8)
-        for start in range(0, size, _BLOCK_ROWS):
-            self.rows[start : start + _BLOCK_ROWS] = bins[:, start : start + _BLOCK_ROWS].T
-            progress.check()
         self.leaves = leaf_buffer(size, (1 << max_depth) - 1)
         self.weights = np.full(size, 0.5 / size, dtype=np.float32)
         self.run_rows = _RUN_ROWS if size > 8 * n_drawn else 1
         self.run_weights = np.empty(-(-size // self.run_rows))
-        self.chunks = [slice(start, start + _CHUNK_ROWS) for start in range(0, size, _CHUNK_ROWS)]
-        self.reweigh(np.ones(1), None, progress)
+        self.chunk_weights = np.empty(-(-size // _CHUNK_ROWS))
 
-    def draw(self, rng: np.random.Generator, out: Array) -> None:
-        """One row from each of so many equal slices of the weight, so rows of equal weight are not drawn twice."""
-        picks = np.empty(len(out), dtype=np.intp)
-        _draw(self.weights, self.run_weights, self.run_rows, self.total, rng.random(len(out)), picks)
-        self.rows.take(picks, axis=0, out=out, mode="clip")
+    @property
+    def total(self) -> float:
+        return float(sum(self.chunk_weights.tolist()))
 
-    def loss(self, splits: Array, misses: Array, jobs: int | None, progress: Progress) -> float:
-        def of_chunk(chunk: slice) -> float:
-            progress.check()
-            return _route_and_sum(self.bins, chunk.start, splits, misses, self.weights[chunk], self.leaves[chunk])
+    def prepare(self, chunk: slice) -> None:
+        _transpose(self.bins, chunk.start, self.rows[chunk])
+        self.reweigh(chunk, np.ones(1))
 
-        return sum(parallel_map(of_chunk, self.chunks, jobs))
+    def aim(self, offsets: Array) -> None:
+        """Plan a draw of one row from each of so many equal slices of the weight, so that equal rows come once."""
+        self._targets = (np.arange(len(offsets)) + offsets) * (self.total / len(offsets))
+        self._before = np.r_[0, self.chunk_weights.cumsum()[:-1]]
+        self._firsts = np.r_[0, self._targets.searchsorted(self._before[1:], "right"), len(offsets)]
 
-    def reweigh(self, factors: Array, jobs: int | None, progress: Progress) -> None:
-        def of_chunk(chunk: slice) -> float:
-            progress.check()
-            runs = self.run_weights[chunk.start // self.run_rows :]
-            return _reweigh(self.weights[chunk], self.leaves[chunk], factors.astype(np.float32), runs, self.run_rows)
+    def draw(self, chunk: slice, sample: Array) -> None:
+        number = chunk.start // _CHUNK_ROWS
+        places = slice(*self._firsts[number : number + 2])
+        picks = np.empty(len(sample[places]), dtype=np.intp)
+        _draw(self.weights[chunk], self._runs(chunk), self.run_rows, self._targets[places], self._before[number], picks)
+        self.rows[chunk].take(picks, axis=0, out=sample[places], mode="clip")
 
-        self.total = sum(parallel_map(of_chunk, self.chunks, jobs))
+    def loss(self, chunk: slice, splits: Array, misses: Array) -> float:
+        return _route_and_sum(self.bins, chunk.start, splits, misses, self.weights[chunk], self.leaves[chunk])
+
+    def reweigh(self, chunk: slice, factors: Array) -> None:
+        self.chunk_weights[chunk.start // _CHUNK_ROWS] = _reweigh(
+            self.weights[chunk], self.leaves[chunk], factors.astype(np.float32), self._runs(chunk), self.run_rows
+        )
+
+    def _runs(self, chunk: slice) -> Array:
+        return self.run_weights[chunk.start // self.run_rows : chunk.stop // self.run_rows]
 
 
 def boost(
@@ -93,28 +102,53 @@ def boost(
     progress: Progress,
 ) -> Iterator[Round]:
     """Rounds without end, from each class's columns × rows of bins. Each class starts with half the weight."""
-    negatives, positives = sizes = sample_sizes([bins.shape[1] for bins in class_bins], minority_share)
-    classes = [_ClassRows(bins, size, max_depth, progress) for bins, size in zip(class_bins, sizes, strict=True)]
+    counts = [bins.shape[1] for bins in class_bins]
+    negatives, positives = sizes = sample_sizes(counts, minority_share)
+    classes = [_ClassRows(bins, size, max_depth) for bins, size in zip(class_bins, sizes, strict=True)]
+    chunks = [(label, slice(at, at + _CHUNK_ROWS)) for label in (0, 1) for at in range(0, counts[label], _CHUNK_ROWS)]
+    # The rare class comes first, as its few chunks take the longest to draw from.
+    chunks.sort(key=lambda chunk: counts[chunk[0]])
+    jobs = worker_count(jobs) if sum(counts) * len(edges) > _LEAST_TO_SHARE else 1
     sample = np.empty((negatives + positives, len(edges)), dtype=np.uint8)
-    grower = TreeGrower(len(edges), int(count_bins(edges).max()), max_depth)
-    root = positives / len(sample)
-    while True:
-        classes[0].draw(rng, sample[:negatives])
-        classes[1].draw(rng, sample[negatives:])
-        splits, totals = grower.grow(sample, negatives, rng.permutation(len(edges)))
+    grower = TreeGrower(sample, negatives, int(count_bins(edges).max()), max_depth)
+    root, samples = positives / len(sample), np.split(sample, [negatives])
+
+    def over_chunks(function: Callable[[int, slice], Result]) -> list[Result]:
+        return parallel_map(lambda chunk: function(*chunk), chunks, jobs, progress.part(0))
+
+    def next_round() -> Round:
+        for rows, size in zip(classes, sizes, strict=True):
+            rows.aim(rng.random(size))
+        over_chunks(lambda label, chunk: classes[label].draw(chunk, samples[label]))
+        parallel_map(grower.count, (0, 1), jobs)
+        splits, totals = grower.grow(rng.permutation(len(edges)), jobs)
         probabilities = totals[:, :, 1] / totals.sum(axis=2)
         positive = leaf_probabilities(splits, root, probabilities)
         misses = positive, 1 - positive
 
         total = classes[0].total + classes[1].total
-        loss = sum(rows.loss(splits, miss, jobs, progress) for rows, miss in zip(classes, misses, strict=True)) / total
+        loss = sum(over_chunks(lambda label, chunk: classes[label].loss(chunk, splits, misses[label]))) / total
         vote = 0.0
         # The margin keeps rounding from giving a vote to a tree that is exactly at chance.
         if loss < 0.5 - LEAST_LOSS:
             vote = learning_rate * math.log((1 - loss) / max(loss, LEAST_LOSS))
-            for rows, miss in zip(classes, misses, strict=True):
-                rows.reweigh(np.exp(vote * (miss - 1)) / total, jobs, progress)
-        yield Round(loss, vote, root, splits, probabilities)
+            factors = [np.exp(vote * (miss - 1)) / total for miss in misses]
+            over_chunks(lambda label, chunk: classes[label].reweigh(chunk, factors[label]))
+        return Round(loss, vote, root, splits, probabilities)
+
+    over_chunks(lambda label, chunk: classes[label].prepare(chunk))
+    while True:
+        yield next_round()
+
+
+@kernel
+def _transpose(bins: Array, start: int, rows: Array) -> None:
+    for first in range(0, len(rows), 256):
+        tile = rows[first : first + 256]
+        for column in range(len(bins)):
+            values = bins[column, start + first :]
+            for i in range(len(tile)):
+                tile[i, column] = values[i]
 
 
 @vector_kernel
@@ -143,13 +177,12 @@ def _reweigh(weights: Array, leaves: Array, factors: Array, run_weights: Array, 
 
 
 @kernel
-def _draw(weights: Array, run_weights: Array, run_rows: int, total: float, offsets: Array, picks: Array) -> None:
+def _draw(weights: Array, run_weights: Array, run_rows: int, targets: Array, before: float, picks: Array) -> None:
     """Find each draw's run, and only then its row, so that the reads of many runs can be under way at once."""
-    step = total / len(picks)
     remainders = np.empty(len(picks))
-    run, before = 0, 0.0
+    run = 0
     for k in range(len(picks)):
-        target = (k + offsets[k]) * step
+        target = targets[k]
         while before + run_weights[run] < target and run < len(run_weights) - 1:
             before += run_weights[run]
             run += 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.kernels import kernel
+from engine.core.parallel import parallel_map
 
 MAX_DEPTH = 12
 
@@ -19,28 +20,51 @@ class Tree(NamedTuple):
     """Splits × (below, above) × class: the rows on each side."""
 
 
-class TreeGrower:
-    """Grows trees one after another in the same work space."""
+class _Branch:
+    """The work space in which one node, the first on the stack, grows."""
 
-    def __init__(self, n_columns: int, n_bins: int, max_depth: int) -> None:
-        self._max_depth = max_depth
+    def __init__(self, n_rows: int, n_bins: int, n_columns: int, max_depth: int) -> None:
+        most = (1 << max_depth) - 1
+        self.stack = np.empty((max_depth + 1, 6), dtype=np.int64)
         # Depth first, so that only one histogram a level is alive. Columns lie last, so that scans vectorise.
-        self._histograms = np.empty((max_depth + 1, 2, n_bins, n_columns), dtype=np.int32)
-        self._scan = np.empty((4, n_columns))
+        self.histograms = np.empty((max_depth + 1, 2, n_bins, n_columns), dtype=np.int32)
+        self._scratch = np.empty(n_rows, dtype=np.uint32), np.empty((4, n_columns))
+        self._tree = Tree(np.empty((most, 3), dtype=np.int64), np.empty((most, 2, 2), dtype=np.int64))
 
-    def grow(self, bins: Array, n_negative: int, preference: Array) -> Tree:
-        """Fit rows × columns of bins, class 0 first.
-
-        Of columns that split equally well, the first in ``preference`` is taken.
-        """
-        most = (1 << self._max_depth) - 1
-        splits, totals = np.empty((most, 3), dtype=np.int64), np.empty((most, 2, 2), dtype=np.int64)
-        rows = np.arange(len(bins), dtype=np.uint32)
-        stack = np.empty((self._max_depth + 1, 6), dtype=np.int64)
-        stack[0] = 0, 0, 0, n_negative, n_negative, len(bins)
-        work = rows, np.empty_like(rows), stack, self._histograms, self._scan
-        made = _grow(bins, preference, *work, splits, totals)
+    def grow(self, bins: Array, rows: Array, preference: Array, made: int, most: int) -> Tree:
+        """Up to ``most`` splits, numbered as if so many were made before them."""
+        splits, totals = (part[made : made + most] for part in self._tree)
+        made = _grow(bins, preference, rows, *self._scratch, self.stack, self.histograms, made, splits, totals)
         return Tree(splits[:made].copy(), totals[:made].copy())
+
+
+class TreeGrower:
+    """Grows trees one after another on rows × columns of bins, class 0 first, which the caller refills for each."""
+
+    def __init__(self, bins: Array, n_negative: int, n_bins: int, max_depth: int) -> None:
+        self._bins, self._most = bins, (1 << max_depth) - 1
+        self._rows = np.empty(len(bins), dtype=np.uint32)
+        self._root = 0, 0, 0, n_negative, n_negative, len(bins)
+        self._trunk, self._side = (_Branch(len(bins), n_bins, bins.shape[1], max_depth) for _ in range(2))
+
+    def count(self, label: int) -> None:
+        """Take in a class's new rows. The two classes may do so at the same time."""
+        start, stop = self._root[2 + 2 * label : 4 + 2 * label]
+        self._rows[start:stop] = np.arange(start, stop, dtype=np.uint32)
+        _count(self._bins, self._rows[start:stop], self._trunk.histograms[0, label])
+
+    def grow(self, preference: Array, jobs: int) -> Tree:
+        """Of columns that split equally well, the first in ``preference`` is taken."""
+        trunk, side, work = self._trunk, self._side, (self._bins, self._rows, preference)
+        trunk.stack[0] = self._root
+        first = trunk.grow(*work, 0, 1 if jobs > 1 else self._most)
+        if jobs == 1 or self._most == 1 or not len(first.splits):
+            return first
+        # The first split's two sides grow at once, and are then numbered as one thread would have made them.
+        side.stack[0], side.histograms[0] = trunk.stack[1], trunk.histograms[1]
+        larger, smaller = parallel_map(lambda branch: branch.grow(*work, 1, self._most), (trunk, side), jobs)
+        larger.splits[larger.splits[:, 0] > 1, 0] += len(smaller.splits)
+        return Tree(*map(np.concatenate, zip(first, smaller, larger, strict=True)))
 
 
 @kernel
@@ -49,17 +73,17 @@ def _grow(
     preference: Array,
     rows: Array,
     spare: Array,
+    scan: Array,
     stack: Array,
     histograms: Array,
-    scan: Array,
+    earlier: int,
     splits: Array,
     totals: Array,
 ) -> int:
     """A node on the stack is its leaf, its depth, and for each class where its part of ``rows`` starts and stops."""
     max_depth = len(stack) - 1
     made = top = 0
-    _count(bins, rows, stack[0], histograms[0])
-    while top >= 0:
+    while top >= 0 and made < len(splits):
         node, histogram = stack[top], histograms[top]
         column, cut = _best_split(histogram, preference, scan)
         if column < 0:
@@ -77,7 +101,7 @@ def _grow(
             continue
 
         below = stack[top + 1]
-        below[0], below[1], node[0] = node[0], node[1], made
+        below[0], below[1], node[0] = node[0], node[1], earlier + made
         for at in (2, 4):
             below[at] = node[at]
             below[at + 1] = node[at] = node[at] + _partition(bins, rows[node[at] : node[at + 1]], spare, column, cut)
@@ -86,7 +110,8 @@ def _grow(
                 below[at], node[at] = node[at], below[at]
         # Only the smaller child is counted; the larger is what remains of the parent.
         top += 1
-        _count(bins, rows, stack[top], histograms[top])
+        for label in range(2):
+            _count(bins, rows[below[2 + 2 * label] : below[3 + 2 * label]], histograms[top, label])
         larger, smaller = histogram.ravel(), histograms[top].ravel()
         for i in range(len(larger)):
             larger[i] -= smaller[i]
@@ -94,15 +119,13 @@ def _grow(
 
 
 @kernel
-def _count(bins: Array, rows: Array, node: Array, histogram: Array) -> None:
-    cells = histogram.ravel()
+def _count(bins: Array, rows: Array, counts: Array) -> None:
+    cells = counts.ravel()
     for i in range(len(cells)):
         cells[i] = 0
-    for label in range(2):
-        counts = histogram[label]
-        for row in rows[node[2 + 2 * label] : node[3 + 2 * label]]:
-            for column in range(bins.shape[1]):
-                counts[bins[row, column], column] += 1
+    for row in rows:
+        for column in range(bins.shape[1]):
+            counts[bins[row, column], column] += 1
 
 
 @kernel

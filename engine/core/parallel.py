@@ -1,8 +1,9 @@
 """Threads over kernels that release the GIL, and seeds that do not depend on them."""
 
 import zlib
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import joblib
@@ -13,31 +14,49 @@ from engine.core.progress import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Threads start when first needed and are kept, as a new one takes milliseconds to reach an idle core.
+KEPT_THREADS = "neurosieve-worker"
+_THREADS = ThreadPoolExecutor(max_workers=1024, thread_name_prefix=KEPT_THREADS)
+
 
 def worker_count(jobs: int | None) -> int:
     """As in scikit-learn: None is one worker, and -1 is every core."""
-    return joblib.effective_n_jobs(jobs or 1)
+    return jobs if jobs and jobs > 0 else joblib.effective_n_jobs(jobs or 1)
 
 
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, progress: Progress | None = None
 ) -> list[Result]:
-    """The results in the items' order. Each item is an equal share of the progress."""
+    """The results in the items' order, or the error of the earliest item that failed.
 
-    def run(item: Item) -> Result:
-        if progress is None:
-            return function(item)
-        progress.check()
-        result = function(item)
-        progress.advance(1 / len(items))
-        return result
+    Each item is an equal share of the progress. The calling thread works too, and no work outlives the call.
+    """
+    waiting, results, errors = deque(range(len(items))), dict[int, Result](), dict[int, BaseException]()
 
-    workers = min(worker_count(jobs), len(items))
-    if workers <= 1:
-        return [run(item) for item in items]
-    # Unlike joblib's pool, this one waits for its threads after an error, so none outlives a cancel.
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(run, items))
+    def work() -> None:
+        while not errors:
+            try:
+                place = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                if progress:
+                    progress.check()
+                results[place] = function(items[place])
+                if progress:
+                    progress.advance(1 / len(items))
+            except BaseException as error:
+                errors[place] = error
+
+    helpers = [_THREADS.submit(work) for _ in range(min(worker_count(jobs), len(items)) - 1)]
+    work()
+    wait([helper for helper in helpers if not helper.cancel()])
+    try:
+        if errors:
+            raise errors[min(errors)]
+        return [results[place] for place in range(len(items))]
+    finally:
+        errors.clear()  # their tracebacks lead back here, and would keep the items alive
 
 
 def derive_seed(seed: int, *place: int | str) -> int:

@@ -57,8 +57,11 @@ def test_is_at_least_as_good_as_imbalanced_learn_on_real_tables(shared):
 
 def test_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(boosting, "_CHUNK_ROWS", 4096)
+    monkeypatch.setattr(boosting, "_LEAST_TO_SHARE", 0)
     X, y = shifted(20_000)
-    one, three = (RUSBoost(10, n_jobs=jobs).fit(X, y) for jobs in (1, 3))
+    for depth in (1, 2, 8, 5):
+        one, three = (RUSBoost(10, max_depth=depth, n_jobs=jobs).fit(X, y) for jobs in (1, 3))
+        np.testing.assert_array_equal(one.scorer_.splits, three.scorer_.splits)
     np.testing.assert_array_equal(one.predict_proba(X), three.predict_proba(X))
     monkeypatch.undo()
     np.testing.assert_allclose(RUSBoost(10).fit(X, y).losses_, one.losses_, atol=1e-4)

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from engine.core.parallel import KEPT_THREADS
 from gui import dialogs, state, tasks, theme
 from tests.gui.driving import User
 
@@ -32,7 +33,8 @@ def nothing_left_behind(qapp):
         window.hide()
         window.deleteLater()
     _settle()
-    threads = [thread.name for thread in set(threading.enumerate()) - threads_before if not thread.daemon]
+    started = [thread.name for thread in set(threading.enumerate()) - threads_before if not thread.daemon]
+    threads = [name for name in started if not name.startswith(KEPT_THREADS)]
     assert not at_work, "a task was left running"
     assert not threads, f"threads were left running: {threads}"
     assert not names, f"windows were left open: {names}"

@@ -1,0 +1,56 @@
+import gc
+import threading
+import time
+import weakref
+
+import numpy as np
+import pytest
+
+from engine.core.parallel import parallel_map
+
+
+def test_maps_within_maps_keep_their_order():
+    def row(i):
+        return parallel_map(lambda j: (i, j), range(7), 3)
+
+    assert parallel_map(row, range(9), 4) == [[(i, j) for j in range(7)] for i in range(9)]
+
+
+def test_as_many_threads_work_as_were_asked_for():
+    together = threading.Barrier(3, timeout=30)
+
+    def meet(_):
+        together.wait()
+        return threading.get_ident()
+
+    assert len(set(parallel_map(meet, range(3), 3))) == 3
+
+
+def test_the_earliest_error_is_raised_once_all_work_has_ended():
+    second_failed, ended = threading.Event(), []
+
+    def work(item):
+        if item == 0:
+            second_failed.wait(30)
+            time.sleep(0.05)
+        ended.append(item)
+        second_failed.set()
+        raise ValueError(item)
+
+    with pytest.raises(ValueError, match="0"):
+        parallel_map(work, range(50), 2)
+    assert ended == [1, 0]
+
+
+def test_a_failed_map_lets_its_items_go():
+    item = np.zeros(1)
+    alive = weakref.ref(item)
+    gc.disable()
+    try:
+        try:
+            parallel_map(lambda each: each[1], [item], 1)
+        except IndexError:
+            del item
+        assert alive() is None
+    finally:
+        gc.enable()
