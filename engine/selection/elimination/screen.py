@@ -21,7 +21,7 @@ from engine.selection.elimination.symmetric import aligned_zeros
 
 _LANES = 16  # Rows are padded to whole vector registers.
 _UNIT = 32_000.0  # The norm of a vector in 16 bits. No dot product of two can overflow 32 bits.
-_REACHES = (1.4, 2.6, 5.5, 13.0, 36.0)  # How far β may move before each list expires, in recent steps.
+_REACHES = (1.5, 2.6, 4.6, 9.0, 20.0, 50.0)  # How far β may move before each list expires, in recent steps.
 _HEADROOM = 0.04  # The share of a list's reach that is left for the smallest weight to rise.
 
 _PACE, _SHORTEST, _LONGEST, _SMALLEST, _SETTLED = range(5)
@@ -142,17 +142,29 @@ def _swap(members: Array, codes: Array, facts: Array, first: int, second: int) -
 
 
 @inner_kernel
-def _four_dots(codes: Array, first: int, vector: Array) -> tuple[np.int32, ...]:
-    """Four rows share each load of the vector. The casts keep the sums in 32 bits, twice as many to a register."""
-    rows = np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)
-    a = b = c = d = np.int32(0)
-    for i in range(len(vector)):
-        shared = np.int32(vector[i])
-        a = np.int32(a + np.int32(codes[rows[0], i] * shared))
-        b = np.int32(b + np.int32(codes[rows[1], i] * shared))
-        c = np.int32(c + np.int32(codes[rows[2], i] * shared))
-        d = np.int32(d + np.int32(codes[rows[3], i] * shared))
-    return a, b, c, d
+def _two_products(codes: Array, row: np.uint64, pair: int, vector: Array) -> np.int32:
+    even = np.int32(np.int32(codes[row, 2 * pair]) * np.int32(vector[2 * pair]))
+    odd = np.int32(np.int32(codes[row, 2 * pair + 1]) * np.int32(vector[2 * pair + 1]))
+    return np.int32(even + odd)
+
+
+@inner_kernel
+def _dots(codes: Array, count: int, vector: Array, dots: Array) -> None:
+    """Four rows share each load of the vector, and the casts keep the sums in 32 bits.
+
+    Processors multiply and add eight pairs in one instruction. The ``| 1`` keeps the compiler from parting a pair.
+    """
+    quarter = (count + 3) // 4
+    for at in range(quarter):
+        # Four long streams are fetched ahead better than many short ones.
+        rows = np.uint64(at), np.uint64(at + quarter), np.uint64(at + 2 * quarter), np.uint64(at + 3 * quarter)
+        a = b = c = d = np.int32(0)
+        for pair in range(len(vector) // _LANES * (_LANES // 2)):
+            a = np.int32(a + (_two_products(codes, rows[0], pair, vector) | 1))
+            b = np.int32(b + (_two_products(codes, rows[1], pair, vector) | 1))
+            c = np.int32(c + (_two_products(codes, rows[2], pair, vector) | 1))
+            d = np.int32(d + (_two_products(codes, rows[3], pair, vector) | 1))
+        dots[rows[0]], dots[rows[1]], dots[rows[2]], dots[rows[3]] = a, b, c, d
 
 
 @inner_kernel
@@ -164,10 +176,8 @@ def _look(screen: Screen, count: int, point: Array) -> float:
     to_code = _UNIT / distance if distance else 0.0
     for i in range(seen.shape[1]):
         change[i] = np.int32(np.rint((point[i] - factor * seen[anchor, i]) * to_code))
-    for group in range((count + 3) // 4):
-        at = 4 * group
-        dots[at], dots[at + 1], dots[at + 2], dots[at + 3] = _four_dots(codes, at, change)
-    # Rounding moves each of the two vectors by at most half a unit a row.
+    _dots(codes, count, change, dots)
+    # Rounding moves each of the two vectors by at most half a unit a row. The last bits set add far less.
     from_codes, error = distance / _UNIT**2, 1.01 * distance * np.sqrt(seen.shape[1]) / _UNIT
     ceiling = np.int64(np.iinfo(np.int64).max)
     for place in range(count):
