@@ -56,6 +56,12 @@ class Data(Section):
     orientation: Literal["auto", "time-in-rows", "regions-in-rows"] = option(
         "auto", "Orientation", "What the rows of a series are. Needed only if the files cannot tell.", "connectivity"
     )
+    zero_diagonal: Literal["unchanged", "fisher-z"] | None = option(
+        None,
+        "Matrices with a zero diagonal",
+        "They cannot say what they hold. Fisher's z is turned back into r; correlations stay `unchanged`.",
+        "connectivity",
+    )
     variable: str | None = option(None, "Variable", "The variable to read from `.mat` files that hold several.")
     template: str = option("fsaverage5", "Template", "`fsaverage5`, or a FreeSurfer folder.", "lesion")
     hemisphere: str = option("hemisphere", "Hemisphere column", "The column of a vertex table.", "lesion")

@@ -47,7 +47,7 @@ _SOURCES: dict[Kind, tuple[str, str]] = {
 }
 _RARELY_NEEDED = (
     *("data.sheet", "data.age", "data.sex", "validation.site", "data.motion", "validation.person"),
-    *("data.orientation", "data.variable", "data.hemisphere", "data.vertex"),
+    *("data.orientation", "data.zero_diagonal", "data.variable", "data.hemisphere", "data.vertex"),
     *(key for key in OPTIONS if key.startswith("extraction.")),
 )
 _COLUMN_NAMES = ("data.id", "data.age", "data.sex", "data.motion", "validation.site", "validation.person")

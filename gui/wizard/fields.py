@@ -31,6 +31,7 @@ _COLUMN_KEYS = {
     "validation.person": "None",
 }
 _LIKELY_CONFOUND = re.compile(r"(?<![a-z])(age|sex|gender|site|scanner|motion|mean_?fd|icv|etiv)(?![a-z])", re.I)
+_ZERO_DIAGONAL = {None: "Not known", "unchanged": "Correlations: leave them unchanged", "fisher-z": "Fisher’s z"}
 _WORDS = {
     ("validation.remove_confounds", "training"): "Yes, fitted on all training people",
     ("validation.remove_confounds", "controls"): "Yes, fitted on the second group",
@@ -204,6 +205,8 @@ def make_field(draft: Draft, key: str, columns: Columns) -> Field:
         field = PlaceField(draft, key, {"fsaverage5": "fsaverage5"})
     elif annotation is bool:
         field = SwitchField(draft, key)
+    elif key == "data.zero_diagonal":
+        field = ChoiceField(draft, key, lambda: _ZERO_DIAGONAL)
     elif get_origin(annotation) is Literal:
         field = ChoiceField(draft, key, lambda: {value: words_for(key, value) for value in get_args(annotation)})
     elif annotation == list[str]:

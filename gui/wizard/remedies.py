@@ -13,6 +13,7 @@ _NOT_A_LINE = (
     *("data.series", "data.features", "data.subjects", "data.keep", "data.exclude", "data.ignore", "data.variant"),
     *("outcome.column", "outcome.groups", "selection.methods", "classifier.comparators"),
 )
+_QUESTIONS = ("zero-diagonal",)  # warnings that only the user can settle
 _MOST = 3
 
 
@@ -27,7 +28,8 @@ class Remedies(Card):
         self.hide()
 
     def offer(self, problems: Iterable[Problem]) -> None:
-        named = [key for each in problems if each.severity == "error" for key in SETTING.findall(each.remedy)]
+        asking = (each for each in problems if each.severity == "error" or each.code in _QUESTIONS)
+        named = [key for each in asking for key in SETTING.findall(each.remedy)]
         new = [key for key in dict.fromkeys(named) if key in OPTIONS and key not in (*_NOT_A_LINE, *self._page.fields)]
         self._form.add_fields(self._page.make_fields(new[: max(_MOST - len(self._page.fields), 0)]))
         self.setVisible(bool(self._page.fields))

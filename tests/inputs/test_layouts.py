@@ -241,3 +241,21 @@ def test_real_examples(shared):
     assert [scan.series.shape for scan in graphvar.scans] == [(150, 116)] * 2 and len(graphvar.without_data) == 28
     maps = read(shared / "data/formats/cifti", tr=None)
     assert len(maps.atlas) == 54 and {"tr-unknown", "scan-too-short"} <= codes(maps)
+
+
+@pytest.mark.parametrize("blank", [0, np.nan])
+@pytest.mark.parametrize("measure", ["static", "partial", "tangent"])
+def test_fisher_z_with_no_diagonal_is_asked_about_and_turned_back(tmp_path, blank, measure):
+    matrix = np.corrcoef(series(volumes=200).T)
+    z = np.arctanh(matrix - np.eye(12)) + np.diag([blank] * 12)
+    assert np.nanmax(np.abs(z)) < 1
+    write(tmp_path / "1.csv", text(z))
+    sections = {"connectivity": {"measure": measure}}
+    assert [each.severity for each in read(tmp_path, sections=sections).problems if each.code == "zero-diagonal"] == [
+        "warning"
+    ]
+    for answer, expected in (("fisher-z", matrix), ("unchanged", z)):
+        cohort = read(tmp_path, sections=sections, zero_diagonal=answer)
+        assert "zero-diagonal" not in codes(cohort)
+        found = measure_matrix(measure, cohort.scans[0].matrix)
+        np.testing.assert_allclose(found, measure_matrix(measure, expected), atol=2e-4)

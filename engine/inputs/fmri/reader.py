@@ -16,6 +16,7 @@ from engine.inputs.fmri import discovery, layouts, quality, regions
 from engine.inputs.fmri.formats import read_recording
 from engine.inputs.fmri.layouts import Layout, ScanFile
 from engine.inputs.fmri.loading import Loaded, load_scans
+from engine.inputs.fmri.matrices import settle_diagonals
 from engine.inputs.fmri.recording import Recording
 from engine.inputs.memo import current_memo
 from engine.inputs.subjects import Subjects, match_subjects, read_subjects
@@ -63,6 +64,7 @@ def read_connectivity(
     inputs = [*(given.files if given else ()), *(path for each in recordings for path in (each.file, *each.sidecars))]
     subjects.files += dict.fromkeys(inputs)
     scans, dropped = _judge(study, subjects, loaded, set(dropped_regions) if sources else None)
+    scans = settle_diagonals(scans, study.data.zero_diagonal, subjects.problems)
     progress.finish()
     return ConnectivityCohort(
         **subjects.cohort_fields(),
