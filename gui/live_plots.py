@@ -13,7 +13,7 @@ from gui.plots.chart import Chart, Dots, Line, Mark, Rule
 from gui.plots.colours import series_tint
 
 LIVE_SCORES = ("balanced_accuracy", "auc")
-_WAITING = ("Waiting for the first split", "Each split trains on some people and is scored on the others.")
+_WAITING = ("Waiting for the first split", "Each split trains on some of the data and is scored on the rest.")
 
 
 def scores_of(splits: Sequence[LiveScores], method: str, score: str) -> Array:
@@ -53,6 +53,6 @@ def live_plot(splits: Sequence[LiveScores], score: str, title: str) -> Plot:
         title=title,
         note="A dot for each split, and a line for the mean so far.",
         x=Axis("Splits finished", 0.5, splits[0].splits + 0.5, whole=True),
-        y=Axis("On held-out people", max(lowest, -0.02), 1.02),
+        y=Axis("On held-out data", max(lowest, -0.02), 1.02),
         marks=[*marks, Rule(y=0.5, label="Chance")],
     )

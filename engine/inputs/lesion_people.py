@@ -3,8 +3,10 @@
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from engine.core.cohort import Cohort, LesionCohort
 from engine.core.errors import Problem
 from engine.core.settings import Study
 from engine.core.words import count, listed
@@ -12,9 +14,27 @@ from engine.inputs.cells import name_key
 from engine.inputs.subjects import Subjects
 
 MOST_READERS = 4  # each holds a whole person in memory
+NO_PERSON_COLUMN = "no-person-column"
+VERTEX_GROUPS = ("lesional vertices", "healthy vertices")
 _GROUP_COLUMNS = ("group", "diagnosis", "dx", "status")
 _CONTROLS = {"control", "controls", "hc", "healthy", "healthycontrol", "healthycontrols", "ctrl", "normal"}
 _PATIENTS = {"patient", "patients", "fcd", "case", "cases"}
+
+
+def names_people(cohort: Cohort) -> bool:
+    """False for a vertex table with no column of IDs. The cohort's rows are then parts of that table."""
+    return all(problem.code != NO_PERSON_COLUMN for problem in cohort.problems)
+
+
+def vertex_counts(cohort: Cohort) -> dict[str, int]:
+    """What stands for the sizes of the groups where no people are named."""
+    assert isinstance(cohort, LesionCohort)
+    total = lesional = 0
+    for part in cohort.people if cohort.feature_names else ():
+        usable, lesion = ~np.isnan(part.features()[:, 0]), part.lesion()
+        total += int(usable.sum())
+        lesional += 0 if lesion is None else int(usable[lesion].sum())
+    return dict(zip(VERTEX_GROUPS, (lesional, total - lesional), strict=True)) if lesional else {"vertices": total}
 
 
 def says_patient(*texts: str) -> bool | None:

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from engine.core.cohort import Cohort, ConnectivityCohort, LesionCohort, Scan, TableCohort
 from engine.core.errors import Problem
 from engine.core.settings import Study
 from engine.core.words import count, decimal, listed
+from engine.inputs.lesion_people import names_people, vertex_counts
 
 EVERYONE = "everyone"
 NO_GROUP = "no group"
@@ -34,23 +34,15 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Member:
-    """One included row, in the cohort's order. ``details`` are labelled texts, such as its file and its TR."""
-
-    id: str
-    group: str | None
-    details: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Review:
-    """``groups`` counts rows, and has the one entry ``EVERYONE`` until the study names an outcome."""
+    """``groups`` counts rows, and has the one entry ``EVERYONE`` until the study names an outcome.
+
+    It counts vertices where a vertex table names no people.
+    """
 
     included: int
-    people: int
     groups: dict[str, int]
     facts: dict[str, str]
-    members: list[Member]
     not_in_table: list[str]
     without_data: list[str]
     variant: str | None
@@ -60,7 +52,7 @@ class Review:
     problems: list[Problem]
 
     def as_text(self) -> str:
-        """All but the members and the problems, which a check lists together with its own."""
+        """All but the problems, which a check lists together with its own."""
         lines = [f"{label}: {text}" for label, text in self.facts.items()]
         if len(self.variants) > 1:
             lines += ["", "Look-alike sets of files (choose with data.variant):"]
@@ -83,22 +75,22 @@ def review(cohort: Cohort, study: Study) -> Review:
     rows = cohort.rows
     named = study.group_names if rows["group"].notna().any() or study.outcome.groups else ()
     parts = {name: rows[rows["group"] == name] for name in named} or {EVERYONE: rows}
-    groups = [None if pd.isna(group) else group for group in rows["group"].tolist()]
-    details = [_scan_details(scan) for scan in cohort.scans] if isinstance(cohort, ConnectivityCohort) else None
+    facts = _facts(cohort)
+    if names_people(cohort):
+        sizes, comparisons = {name: len(part) for name, part in parts.items()}, _comparisons(rows, [*parts.values()])
+    else:
+        sizes, named = vertex_counts(cohort), ()
+        comparisons = [Comparison("Rows", tuple(f"{size:,}" for size in sizes.values()))]
+        facts["Included"] = f"{count(sum(sizes.values()), 'vertex', 'vertices')} in {count(len(rows), 'part')}"
     return Review(
         included=len(rows),
-        people=rows["person"].nunique(),
-        groups={name: len(part) for name, part in parts.items()},
-        facts=_facts(cohort),
-        members=[
-            Member(name, group, details[row] if details else {})
-            for row, (name, group) in enumerate(zip(rows["id"].tolist(), groups, strict=True))
-        ],
+        groups=sizes,
+        facts=facts,
         not_in_table=cohort.not_in_table,
         without_data=cohort.without_data,
         variant=cohort.variant,
         variants=cohort.variants,
-        comparisons=_comparisons(rows, list(parts.values())),
+        comparisons=comparisons,
         costs=_costs(cohort, named),
         problems=cohort.problems,
     )
@@ -130,16 +122,6 @@ def _trs(scans: Sequence[Scan]) -> str:
         for scan in scans
     )
     return listed([text if len(times) == 1 else f"{text} ({number:,})" for text, number in times.most_common()], 6)
-
-
-def _scan_details(scan: Scan) -> dict[str, str]:
-    details = {"File": listed([file.name for file in scan.files], 3)}
-    if scan.series is not None:
-        details["Volumes"] = f"{len(scan.series):,}"
-        details["Censored"] = f"{0 if scan.kept is None else int((~scan.kept).sum()):,}"
-        details["Runs"] = str(1 if scan.runs is None else np.count_nonzero(np.diff(scan.runs)) + 1)
-        details["TR"] = f"{scan.tr:g} s, from {scan.tr_source}" if scan.tr else "not known"
-    return details
 
 
 def _comparisons(rows: pd.DataFrame, parts: list[pd.DataFrame]) -> list[Comparison]:

@@ -78,6 +78,18 @@ class Results:
     def groups(self) -> tuple[str, ...]:
         return tuple(self.summary["groups"])
 
+    @property
+    def by_person(self) -> bool:
+        """False if the study, or the applied model's, was of a vertex table with no people: its groups are vertices."""
+        return (
+            self.kind != "lesion" or tuple(self.summary.get("model", self.summary)["groups"]) == self.study.group_names
+        )
+
+    @property
+    def units(self) -> str:
+        """What was held out."""
+        return "people" if self.by_person else "rows"
+
     def has(self, name: str) -> bool:
         return name in self.summary["files"]
 

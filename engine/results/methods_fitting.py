@@ -78,7 +78,7 @@ def classifier(results: Results, cite: Citations) -> Iterator[str]:
         yield (
             f"The classifier was RUSBoost {cite('rusboost')} on trees of depth {settings.max_depth}; the number of "
             f"trees, the learning rate and the minority share were tuned for G-mean on "
-            f"{count(settings.tuning_repeats, 'inner 70:30 split')} by person."
+            f"{count(settings.tuning_repeats, 'inner 70:30 split')} by {'person' if results.by_person else 'vertex'}."
         )
     else:
         yield (

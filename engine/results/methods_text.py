@@ -19,6 +19,7 @@ _REGRESSED = {
     "full": "24 motion parameters and the white-matter and CSF signals were regressed out",
     "none": "no confounds were regressed out",
 }
+_FROM_FREESURFER = ("xhemi", "sphere.reg")
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def _connectivity(results: Results, cite: Citations) -> Sentences:
 def _surfaces(results: Results, cite: Citations) -> Sentences:
     lesion = results.summary["lesion"]
     features = count(len(lesion["features"]), "feature")
-    if lesion["route"] in ("xhemi", "sphere.reg"):
+    if lesion["route"] in _FROM_FREESURFER:
         yield (
             f"From FreeSurfer reconstructions {cite('freesurfer')}, {features} "
             f"{'that the model uses ' * results.is_applied}were computed at each vertex, following Adler et al. "
@@ -175,11 +176,10 @@ def _splits(results: Results) -> Sentences:
     else:
         scheme = f"leaving out each of {splits} sites in turn"
     yield f"Performance was estimated by {scheme}."
-    # A vertex table that names no people counts its rows, and not its people, as the groups.
-    if results.kind == "lesion" and results.groups != results.study.group_names:
-        yield "The data named no people, so the split was by vertex and the estimates are optimistic."
-    else:
+    if results.by_person:
         yield "No person was on both sides of a split, and every step below was fitted on training people only."
+    else:
+        yield "The data named no people, so the split was by vertex and the estimates are optimistic."
 
 
 def _preparation(results: Results, cite: Citations) -> Sentences:
@@ -260,9 +260,11 @@ def _detection(results: Results) -> Sentences:
             "folds of the training people chose to find the most lesions with at most one false cluster a person. A "
             "lesion counted as found if a cluster overlapped its mask. Shares of people have exact 95% intervals."
         )
+    resampled = "people" if results.by_person else "arbitrary parts of the table, which makes them too narrow"
     yield (
         "By vertex, sensitivity and specificity are at a score of 0.5, and intervals come from 1,000 bootstrap "
-        "resamples of people. On the same splits, the result was compared with the same classifier on all features."
+        f"resamples of {resampled}. On the same splits, the result was compared with the same classifier on all "
+        "features."
     )
     if results.summary.get("split_by_vertex"):
         yield "A split by vertex is given for comparison only, as it puts neighbouring vertices on both sides."
@@ -278,9 +280,9 @@ def _application(results: Results, cite: Citations) -> Sentences:
         "removal of confounds": results.study.validation.remove_confounds != "no",
     }
     if results.kind == "lesion":
-        steps = {
-            "z-scores against its norms": results.summary["lesion"]["route"] != "given" or results.study.lesion.z_score
-        }
+        lesion = results.summary["lesion"]
+        normed = lesion["route"] in _FROM_FREESURFER or (lesion["template"] and results.study.lesion.z_score)
+        steps = {"z-scores against its norms": bool(normed)}
     including = listed([step for step, ran in steps.items() if ran])
     yield f"Its preprocessing{f', with {including},' * bool(including)} was used as trained; nothing was refitted."
     if results.kind != "lesion":

@@ -17,12 +17,17 @@ from engine.core.settings import Study
 from engine.core.study_file import as_settings, with_paths
 from engine.core.words import listed
 from engine.inputs.cells import name_key
+from engine.inputs.lesion_people import names_people
 from engine.inputs.tables import find_column
+
+
+def lies_inside(folder: Path, sources: Sequence[Path | None]) -> bool:
+    return any(path and folder.resolve().is_relative_to(path.resolve()) for path in sources)
 
 
 def check_outside(study: Study, sources: Sequence[Path | None], folder: Path) -> None:
     """Among lesion data, such as FreeSurfer's, nothing is ever written, and any new folder would pass for a person."""
-    if study.kind == "lesion" and any(path and folder.resolve().is_relative_to(path.resolve()) for path in sources):
+    if study.kind == "lesion" and lies_inside(folder, sources):
         raise refusal(
             "inside-the-data", "This lies inside the data.", "Name a folder for the results elsewhere.", folder
         )
@@ -45,7 +50,7 @@ def identify(
 def cohort_summary(study: Study, cohort: Cohort, problems: list[Problem]) -> dict[str, Any]:
     return {
         "kind": study.kind,
-        "title": study.heading,
+        "title": study.heading if study.title or names_people(cohort) else "Lesional against healthy vertices",
         "groups": cohort.group_sizes(study.group_names),
         "excluded": [asdict(exclusion) for exclusion in cohort.excluded],
         "problems": [str(problem) for problem in problems],

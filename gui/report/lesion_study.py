@@ -28,7 +28,7 @@ def lesion_report(results: Results, names: Names) -> Strips:
     if results.is_applied:
         yield from _findings(results, names)
         yield from sections.left_out(results, names)
-        yield from blocks.heading("The model in its own study, on held-out people")
+        yield from blocks.heading(f"The model in its own study, on held-out {results.units}")
         yield from detection_tiles(summary["model"]["validation"])
         yield from _performance(results) if summary["methods"] else ()
     else:
@@ -103,7 +103,7 @@ def _features(results: Results) -> Strips:
     rest = f"The other {len(rows) - len(top):,} are in features.csv. " * (len(top) < len(rows))
     yield from blocks.note(
         f"{rest}Frequency is the share of splits that chose it. The effect size is of lesional against healthy "
-        "vertices. The two searches ran on everyone; in validation they ran on training people only."
+        f"vertices. The two searches ran on all the data; in validation they ran on training {results.units} only."
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from PySide6.QtCore import QDate, QLocale
 
-from engine.core.words import count, decimal, display_name, listed, people
+from engine.core.words import count, decimal, display_name, listed
 from engine.results.folder import Results
 from engine.results.methods_text import methods_text
 from gui.report import blocks
@@ -17,7 +17,7 @@ from gui.report.codes import Names
 from gui.report.table import table
 from gui.report.text import BODY, NOTE, QUIET, SMALL, STRONG, Style
 from gui.theme import LIGHT
-from gui.viewers.summary import TOPICS
+from gui.viewers.summary import TOPICS, left_out_title
 from gui.widgets.problems import in_the_windows_words
 
 _MOST_PROBLEMS = 40
@@ -107,7 +107,7 @@ def who(results: Results, names: Names) -> Strips:
     )
     if not groups:
         yield from blocks.paragraph(f"The data names no people. Its rows are {group_sizes(results.summary['groups'])}.")
-    if not results.summary["excluded"]:
+    elif not results.summary["excluded"]:
         yield from blocks.paragraph("Nobody was left out.", gap=8)
     yield from left_out(results, names)
 
@@ -124,7 +124,7 @@ def _tally(values: pd.Series) -> str:
 def left_out(results: Results, names: Names) -> Strips:
     excluded, problems = results.summary["excluded"], results.summary["problems"]
     if excluded:
-        yield from blocks.subheading(f"Left out: {people(len(excluded))}")
+        yield from blocks.subheading(left_out_title(results))
     by_reason = defaultdict(list)
     for each in excluded:
         by_reason[each["reason"], each["group"] or ""].append(each["id"])

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from engine.core.words import decimal, display_name, listed, people, with_interval
+from engine.core.words import count, decimal, display_name, listed, people, with_interval
 from engine.results.exports import methods_table
 from engine.results.folder import Results
 from gui.plots.frame import PlotFrame
@@ -63,10 +63,15 @@ def scores_card(title: str, found: dict[str, Any], names: tuple[str, ...] = _HEA
     return Card(title, row(*(figure(name) for name in names if name in found)))
 
 
+def left_out_title(results: Results) -> str:
+    number = len(results.summary["excluded"])
+    return f"Left out: {people(number) if results.by_person or results.is_applied else count(number, 'part')}"
+
+
 def left_out_cards(results: Results) -> Iterator[QWidget]:
     if excluded := results.summary.get("excluded"):
         columns = {"id": "ID", "group": "Group", "reason": "Reason"}
-        yield TableCard(f"Left out: {people(len(excluded))}", pd.DataFrame(excluded), columns, most_rows=6)
+        yield TableCard(left_out_title(results), pd.DataFrame(excluded), columns, most_rows=6)
     if problems := results.summary.get("problems"):
         shown = [in_the_windows_words(text) for text in problems[:_MOST_PROBLEMS]]
         more = [f"{len(problems) - len(shown):,} more are in summary.json."] * (len(shown) < len(problems))

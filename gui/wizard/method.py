@@ -89,7 +89,7 @@ class MethodPage(Page):
         if applies("classifier.comparators", kind):
             networks = self._ticks("classifier.comparators", list(get_args(NetworkScheme)))
             ticks += [Label("And with neural networks, on all features", "strong"), networks]
-        baseline = "All methods are tested on the same held-out people, beside a baseline that uses every feature."
+        baseline = "All methods are tested on the same held-out data, beside a baseline that uses every feature."
         methods = Card("Methods", main, 2, *ticks, note=baseline)
         checks = Card("Validation and baselines", Form().add_fields(self.make_fields(_CHECKS)))
 

@@ -13,8 +13,10 @@ from engine.core.errors import Problem
 from engine.core.progress import Progress
 from engine.core.settings import Study
 from engine.core.study_file import changed, save_study
-from engine.core.words import count, display_name, duration, listed, people
+from engine.core.words import count, display_name, duration, listed
+from engine.inputs.lesion_people import VERTEX_GROUPS, names_people, vertex_counts
 from engine.workflows.check import Check
+from engine.workflows.common import lies_inside
 from gui import dialogs, state
 from gui.jobs import StudyJob, title_of
 from gui.tasks import problems_of
@@ -126,8 +128,7 @@ class SummaryPage(Page):
             return "Checking the study…"
         if self.check is None or any(problem.severity == "error" for problem in self.check.problems):
             return "Fix what the checks found, on the earlier pages or in your files, and then it can run."
-        source, folder = source_of(self.draft.study), self.folder.path
-        if source is not None and folder is not None and folder.resolve().is_relative_to(source.resolve()):
+        if self.folder.path is not None and lies_inside(self.folder.path, [source_of(self.draft.study)]):
             return "Choose a place for the results outside your data, where they could be taken for more data."
         return super().obstacle()
 
@@ -178,12 +179,15 @@ class SummaryPage(Page):
         self.check, self._proposal = answer
         self.progress.hide()
         self._show_findings(self.check.problems)
-        rows, excluded, estimate = self.check.cohort.rows, self.check.cohort.excluded, self.check.estimate
-        sizes = [
-            f"{size:,} {name}" for name, size in self.check.cohort.group_sizes(self.draft.study.group_names).items()
-        ]
+        cohort, estimate = self.check.cohort, self.check.estimate
+        excluded, by_person = cohort.excluded, names_people(cohort)
+        groups = cohort.group_sizes(self.draft.study.group_names) if by_person else vertex_counts(cohort)
+        sizes = [f"{size:,} {name}" for name, size in groups.items()]
         left_out = [f"{len(excluded):,} left out"] if excluded else []
-        self.people.set(f"{rows['person'].nunique():,}", " · ".join(sizes + left_out))
+        self.people.set(
+            f"{cohort.rows['person'].nunique():,}" if by_person else "Not named", " · ".join(sizes + left_out)
+        )
+        self._show_plan(self.draft.study, by_person)
         if estimate is not None:
             self.time.set(f"about {duration(estimate.seconds)}", "You can stop and resume at any time.")
             self.memory.set(f"about {max(estimate.gigabytes, 0.1):.1f} GB")
@@ -207,21 +211,22 @@ class SummaryPage(Page):
         self.draft.replace(changed(self._proposal.study, {"title": self.draft.study.title or None}))
         self.enter()
 
-    def _show_plan(self, study: Study) -> None:
+    def _show_plan(self, study: Study, by_person: bool = True) -> None:
         clear(self._plan)
-        for place, (name, text) in enumerate(plan_of(study).items()):
+        for place, (name, text) in enumerate(plan_of(study, by_person).items()):
             self._plan.addWidget(Label(name, "muted"), place, 0, Qt.AlignmentFlag.AlignTop)
             self._plan.addWidget(ElidedLabel(text) if name == "Data" else Label(text, wrap=True), place, 1)
 
 
-def plan_of(study: Study) -> dict[str, str]:
+def plan_of(study: Study, by_person: bool) -> dict[str, str]:
     """The study in a few lines."""
     selection, validation = study.selection, study.validation
     size = f", {count(selection.features, 'feature')}" if isinstance(selection.features, int) else ""
     size += ", with the number of features tuned" * (selection.features == "auto")
+    unit, units = ("person", "people") if by_person else ("vertex", "vertices")
     scheme = {
-        "holdout": f"{count(validation.repeats, 'split')}, each holding out {validation.test_share:.0%} of the people",
-        "folds": f"{validation.folds} folds by person" + (f", {validation.repeats} times" * (validation.repeats > 1)),
+        "holdout": f"{count(validation.repeats, 'split')}, each holding out {validation.test_share:.0%} of the {units}",
+        "folds": f"{validation.folds} folds by {unit}" + (f", {validation.repeats} times" * (validation.repeats > 1)),
         "leave-site-out": "Each site held out in turn",
     }
     others = [*selection.methods[1:], *study.classifier.comparators, "all-features"]
@@ -232,8 +237,10 @@ def plan_of(study: Study) -> dict[str, str]:
     plan = {
         "Data": str(source_of(study)),
         "Only": "; ".join(f"{name}: {listed(list(map(str, values)))}" for name, values in study.data.keep.items()),
-        "Left out by you": people(len(study.data.exclude)) if study.data.exclude else "",
-        "Groups": " against ".join(study.group_names) + (f", by {study.outcome.column}" * bool(study.outcome.column)),
+        "Left out by you": count(len(study.data.exclude), *(("person", "people") if by_person else ("part",)))
+        * bool(study.data.exclude),
+        "Groups": " against ".join(study.group_names if by_person else VERTEX_GROUPS)
+        + (f", by {study.outcome.column}" * bool(study.outcome.column)),
         "Measure": display_name(study.connectivity.measure) if study.kind == "connectivity" else "",
         "Selection": display_name(selection.methods[0]) + size,
         "Classifier": display_name(study.classifier.method),

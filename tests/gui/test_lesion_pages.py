@@ -1,10 +1,14 @@
 """The lesion pages on what a real run writes."""
 
+import re
+
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from engine.core.study_file import changed
 from engine.core.words import decimal
+from engine.results.methods_text import methods_text
 from engine.workflows import run_study
 from engine.workflows.apply import apply_model
 from gui import theme
@@ -116,6 +120,7 @@ def test_a_search_shows_every_score_and_its_cut(results):
 def test_an_applied_model_opens_on_the_map(qtbot, results, tmp_path):
     page = shown(qtbot, apply_model(results.folder, [results.study.data.features / "P005"], tmp_path / "out", jobs=1))
     assert page.titles == ["Maps", "Summary"]
+    assert page.results.by_person and "norms" not in str(methods_text(page.results))
     maps = page.show_page("Maps")
     qtbot.waitUntil(lambda: maps.review.ready, timeout=60_000)
     assert maps.surface.plot.title == "P005" and "no mask" in maps.people.as_text()
@@ -132,6 +137,21 @@ def test_with_no_maps_the_views_say_why(qtbot, cohort, tmp_path):
     plots = [frame.plot for frame in page.show_page("Performance").findChildren(PlotFrame)]
     assert [isinstance(plot, Empty) for plot in plots] == [True, False, False]
     assert tables.methods_by_person(results).empty
+
+
+def test_results_of_a_table_with_no_ids_claim_nothing_of_people(qtbot, cohort, tmp_path):
+    table = formats.vertex_table(cohort).drop(columns=["hemisphere", "vertex", "person"])[::10]
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    study = formats.study_of(tmp_path / "rows.csv", {}, outcome={"column": "label"})
+    results = run_study(study, tmp_path / "out", jobs=1)
+    applied = apply_model(results.folder, [tmp_path / "rows.csv"], tmp_path / "applied", jobs=1)
+    for each in (results, applied):
+        page = shown(qtbot, each)
+        labels = [label.text() for title in page.titles for label in page.show_page(title).findChildren(QLabel)]
+        said = " ".join([*labels, str(methods_text(each))])
+        assert not re.search("(held-out|training|20) (people|patients)|by (person|patient)|against its norms", said)
+        assert each.is_applied or not re.search("(resampling|resamples of) people|Patients against", said)
+    assert not results.by_person and not applied.by_person
 
 
 def test_exporting_everything_includes_the_figures(results, tmp_path):

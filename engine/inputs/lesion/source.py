@@ -13,6 +13,7 @@ from engine.core.cache import cached_array
 from engine.core.errors import Problem, UserError, refusal
 from engine.core.settings import Study
 from engine.inputs.cells import MISSING_CODE
+from engine.inputs.lesion_people import NO_PERSON_COLUMN as NO_PERSON_COLUMN
 from engine.inputs.matching import Found
 from engine.inputs.templates import load_template
 from engine.surface.template import Template
@@ -20,7 +21,6 @@ from engine.surface.template import Template
 CACHE_AREA = "lesion"
 MOST_FEATURES = 1000
 SAVED_TEMPLATE = "template.nsdata"
-NO_PERSON_COLUMN = "no-person-column"
 _KNOWN_MESHES = {
     2_562: "fsaverage4",
     10_242: "fsaverage5",

@@ -19,7 +19,8 @@ from engine.inputs.cells import as_text, is_number, name_key
 from engine.inputs.headers import UNNAMED
 from engine.inputs.lesion.columns import UNLABELLED, USUAL_IDS, Roles, labels_of, person_rows, places_of
 from engine.inputs.lesion.names import feature_name, in_order, offered_features
-from engine.inputs.lesion.source import NO_PERSON_COLUMN, Entry, Source, blank_gaps, check_feature_count, template_of
+from engine.inputs.lesion.source import Entry, Source, blank_gaps, check_feature_count, template_of
+from engine.inputs.lesion_people import NO_PERSON_COLUMN
 from engine.inputs.matching import Found
 from engine.inputs.tables import numbers, read_table
 
@@ -70,7 +71,7 @@ class _VertexTable:
         self.traits = [name for name in table.columns if name not in roles.names and self._is_trait(name)]
         self.columns = self._features(study)
         if not (roles.person or one_person):
-            message = f"The table names no people, so its rows are dealt into {_PARTS} parts that stand for them."
+            message = f"The table names no people, so its rows are dealt into {_PARTS} parts, to be held out in turn."
             remedy = "The validation is then optimistic, and there are no maps. Add a column of IDs (data.id)."
             self._say(NO_PERSON_COLUMN, message, remedy, warn=True)
             dealt = self._in_own_order(np.arange(len(table)))

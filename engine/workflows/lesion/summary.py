@@ -149,8 +149,8 @@ def study_sentences(study: Study, cohort: LesionCohort, summary: dict[str, Any],
     if optimistic := summary.get("split_by_vertex"):
         text = (
             f"Split by vertex, as in the paper, the AUC is {decimal(optimistic['auc'])}, against "
-            f"{decimal(scores['auc'])} by patient. That figure is optimistic: the model has seen the neighbours of "
-            "the vertices that it is tested on."
+            f"{decimal(scores['auc'])} {'by patient' if by_person else 'by parts of the table'}. "
+            "That figure is optimistic: the model has seen the neighbours of the vertices that it is tested on."
         )
         said.append(("doubt", text))
     return said + [("doubt", text) for text in _doubts(study, cohort, scores, by_person)]
@@ -160,6 +160,7 @@ def _doubts(study: Study, cohort: LesionCohort, scores: Scores, by_person: bool)
     rows, doubts = cohort.rows, []
     if not by_person:
         doubts.append("The table names no people, so the split is by vertex and every figure is optimistic.")
+        doubts.append("The intervals resample parts of the table, not people, and so are too narrow.")
     elif cohort.template is None:
         doubts.append("The table gives no hemisphere and vertex, so there are no maps, clusters or lesions found.")
     else:

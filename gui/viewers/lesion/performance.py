@@ -13,7 +13,8 @@ from gui.viewers.table_card import TableCard
 from gui.widgets import column, row, scrolled
 
 _BY_PERSON = "At the validated threshold. In brackets is the exact 95% interval of the share."
-_BY_VERTEX = "Sensitivity, specificity and G-mean are at a score of 0.5. The 95% intervals come from resampling people."
+_BY_VERTEX = "Sensitivity, specificity and G-mean are at a score of 0.5. The 95% intervals come from resampling {}."
+_NO_PEOPLE = "parts of the table, which names no people, so they are too narrow"
 _OPTIMISTIC = " A split by vertex is optimistic: the model has seen the neighbours of the vertices it is tested on."
 
 
@@ -22,7 +23,9 @@ class PerformancePage(QWidget):
         super().__init__()
         tall = 270 + 9 * len(results.summary["methods"])
         plots = [(PlotFrame(partial(figure, results), (300, tall)), 1) for figure in (detection, roc, precision_recall)]
-        by_vertex = _BY_VERTEX + _OPTIMISTIC * bool(results.summary.get("split_by_vertex"))
+        by_part = not (results.by_person or results.is_applied)
+        by_vertex = _BY_VERTEX.format(_NO_PEOPLE if by_part else "people")
+        by_vertex += _OPTIMISTIC * bool(by_part or results.summary.get("split_by_vertex"))
         tables = [
             ("By person", methods_by_person(results), _BY_PERSON),
             ("By vertex", methods_by_vertex(results), by_vertex),

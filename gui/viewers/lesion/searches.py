@@ -14,8 +14,8 @@ from gui.widgets import Card, Label, column, row, scrolled
 
 _MEANING = (
     "A feature's explanation score is its share of what the search gains: relevance to the lesion, less redundancy "
-    "with the features before it. A near-copy of a better feature scores 0. These searches ran on everyone. In "
-    "validation they ran on training people only."
+    "with the features before it. A near-copy of a better feature scores 0. These searches ran on all the data. In "
+    "validation they ran on training {} only."
 )
 
 
@@ -33,7 +33,7 @@ def _overlap(results: Results) -> Card:
     table = LesionResults(results).searches
     kept = table[table["kept"] == 1].sort_values("rank")
     forward, backward = (kept[kept["method"] == f"mrmr-{way}"] for way in ("forward", "backward"))
-    card = Card("Overlap", note=_MEANING)
+    card = Card("Overlap", note=_MEANING.format(results.units))
     card.body.setSpacing(4)
     for title, names in [
         ("Kept by both", forward["feature"][forward["in_both"] == 1]),

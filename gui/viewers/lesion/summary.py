@@ -25,10 +25,12 @@ class LesionSummaryPage(QWidget):
         if results.is_applied:
             model = summary["model"]
             about = f"“{model['title'] or 'Untitled'}”, trained on {_groups(model)}. Made on {model['created']}."
-            beside.append(_headline("In its own study, on held-out people", model["validation"]))
+            beside.append(_headline(f"In its own study, on held-out {results.units}", model["validation"]))
             beside += [_headline("Here, as an external validation", scores) for scores in summary["methods"].values()]
         else:
-            about = f"Included: {_groups(summary)}." + " Nobody was left out." * (not summary["excluded"])
+            about = f"Included: {_groups(summary)}." + " Nobody was left out." * (
+                results.by_person and not summary["excluded"]
+            )
             name = summary["headline"]
             curve = detection if results.has("detection_curves.csv") else roc
             beside.append(_headline(f"{display_name(name)}, held out from training", summary["methods"][name]))
