@@ -4,15 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from PySide6.QtCore import Signal
+import pandas as pd
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QListWidget, QWidget
 
 from engine.core.errors import UserError
 from engine.core.progress import Progress
 from engine.core.study_file import changed
-from engine.core.words import listed, with_interval
-from engine.inputs.tables import read_table
+from engine.core.words import count, listed, with_interval
+from engine.inputs.tables import TABLE_SUFFIXES, read_table
+from engine.inputs.walking import list_files
 from engine.results.model import SavedModel, load_model
 from gui import state
 from gui.jobs import ApplyJob
@@ -24,6 +26,8 @@ from gui.widgets.controls import ElidedLabel
 from gui.widgets.layouts import panel
 from gui.widgets.paths import TABLES, PathField, ask_folder, dropped_paths
 from gui.wizard.fields import OPTIONS, Form, help_of, typed_number, words_for
+from gui.wizard.filters import Filters
+from gui.wizard.roster import Roster
 
 _TITLE = "Model applied"
 
@@ -59,18 +63,23 @@ class ApplyPage(QWidget):
         self.orientation.offer({way: words_for("data.orientation", way) for way in ways}, "auto")
         self.subjects = PathField("Table of subjects", "Optional", types=TABLES)
         self.id_column, self.labels = Choice("ID column"), Choice("Known groups")
+        self.filters, self._kept = Filters(), Label("", "muted", wrap=True)
+        self._roster = Roster.nobody()
+        self._table: Path | None = None
         self.folder = PathField("Results folder", folders=True)
         self.hint, self.run = ElidedLabel("", "muted"), button("&Apply the model", self._request, "primary")
         self._lay_out()
         self.source.chosen.connect(self._load_model)
-        self.subjects.chosen.connect(self._load_columns)
+        self.subjects.chosen.connect(self._load_table)
+        self.filters.edited.connect(self._count)
         QShortcut(QKeySequence("Ctrl+Return"), self, self.run.click)
         self.folder.show_path(state.fresh_folder(_TITLE))
-        self._show_columns([])
+        self._show_table(self._roster)
         self.source.choose(model)
 
     def add_inputs(self, paths: list[Path]) -> None:
         self.inputs.addItems([str(path) for path in paths if path not in self._inputs()])
+        self._load_table()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event.mimeData())))
@@ -104,6 +113,10 @@ class ApplyPage(QWidget):
         table.add("Table of subjects", self.subjects, "With ages, sites or known groups.", wide=True)
         table.add("ID column", self.id_column)
         table.add("Known groups", self.labels, "With them, the model is also scored as an external validation.")
+        self.filters.setFixedWidth(250)
+        self._kept.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._kept.setContentsMargins(0, 6, 0, 0)
+        table.add("Keep only", panel(row(self.filters, (self._kept, 1), spacing=14)), wide=True)
         output.add("Results go to", self.folder, wide=True)
         help_ = button("Help with this page", partial(self.help_requested.emit, self.help_topic), "link")
         cards = (Card("", model), Card("", people, self._timing, table), Card("", output))
@@ -125,6 +138,7 @@ class ApplyPage(QWidget):
 
     def _remove(self) -> None:
         self.inputs.takeItem(self.inputs.currentRow() if self.inputs.currentRow() >= 0 else self.inputs.count() - 1)
+        self._load_table()
 
     def _read(self, name: str, read: Any, path: Path | None, done: Any) -> None:
         if name in self._tasks:
@@ -142,9 +156,14 @@ class ApplyPage(QWidget):
         self.recent.setCurrentIndex(self.recent.values.index(path) if path in self.recent.values else -1)
         self._read("model", _model, path, self._show_model)
 
-    def _load_columns(self, path: Path | None) -> None:
-        self._show_columns([])
-        self._read("table", _columns, path, self._show_columns)
+    def _load_table(self, *_: object) -> None:
+        """The table of subjects, or else a table of features, which can hold its own IDs, groups and traits."""
+        of_features = self.model is not None and self.model.study.kind == "table"
+        path = self.subjects.path or next((path for path in self._inputs() if of_features), None)
+        if path != self._table:
+            self._table = path
+            self._show_table(Roster.nobody())
+            self._read("table", _roster, path, self._show_table)
 
     def _failed(self, error: Exception) -> None:
         self.problems.set_problems(problems_of(error))
@@ -157,13 +176,21 @@ class ApplyPage(QWidget):
         self.about.show()
         self.hint.clear()
         self._timing.setVisible(model.study.kind == "connectivity")
+        self._load_table()
 
-    def _show_columns(self, columns: list[str]) -> None:
-        names = {name: name for name in columns}
+    def _show_table(self, roster: Roster) -> None:
+        self._roster, names = roster, {name: name for name in roster.columns}
         self.id_column.offer({None: "Find it for me"} | names, None)
         self.labels.offer({None: "As in the study, if it is there"} | names, None)
         for choice in (self.id_column, self.labels):
-            choice.setEnabled(bool(columns))
+            choice.setEnabled(bool(names))
+        self.filters.use(roster, {})
+        self._count()
+
+    def _count(self) -> None:
+        kept, keep = self._roster.kept(self.filters.keep), self.filters.keep
+        tally = f"{kept.sum():,} of the table's {count(len(kept), 'row')} kept."
+        self._kept.setText(tally if keep else "Optional: score only some sites, visits or diagnoses of the table.")
 
     def _request(self) -> None:
         for field in (self.source, self.subjects, self.folder):
@@ -177,7 +204,11 @@ class ApplyPage(QWidget):
         tr = typed_number(self.seconds.text().strip()) if self.model.study.kind == "connectivity" else ""
         changes = {"data.tr": None if tr == "" else tr, "data.subjects": self.subjects.path}
         changes["data.orientation"] = self.orientation.value
-        changes |= {"data.id": self.id_column.value, "outcome.column": self.labels.value}
+        changes |= {
+            "data.id": self.id_column.value,
+            "outcome.column": self.labels.value,
+            "data.keep": self.filters.keep,
+        }
         try:
             changed(self.model.study, {"data.tr": changes["data.tr"]})
         except UserError:
@@ -196,5 +227,6 @@ def _model(path: Path, progress: Progress) -> SavedModel:
     return load_model(path)
 
 
-def _columns(path: Path, progress: Progress) -> list[str]:
-    return [str(name) for name in read_table(path).columns]
+def _roster(source: Path, progress: Progress) -> Roster:
+    files = [path for path in list_files(source, progress) if path == source or path.suffix.lower() in TABLE_SUFFIXES]
+    return Roster.of_rows(pd.concat(map(read_table, files), ignore_index=True)) if files else Roster.nobody()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
 from engine.core.words import decimal, display_name
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
-_WIDEST_COLUMN = 380
+_WIDEST_COLUMN, _NARROWEST_SQUEEZED = 380, 90
 
 
 @dataclass(frozen=True)
@@ -143,9 +143,17 @@ class FrameTable(QTableView):
     picked = Signal(int)  # by the user; select() sends nothing
     opened = Signal(int)  # by a double click or Enter
     ticked = Signal(int, bool)
+    refitted = Signal()
 
-    def __init__(self, frame: pd.DataFrame | None = None, columns: Mapping[str, Column | str] | None = None) -> None:
+    def __init__(
+        self,
+        frame: pd.DataFrame | None = None,
+        columns: Mapping[str, Column | str] | None = None,
+        spare: Sequence[str] = (),
+    ) -> None:
+        """With ``spare`` columns it never scrolls sideways: they give way, the first soonest, or else one narrows."""
         super().__init__()
+        self._spare, self._widths = spare, dict[str, int]()
         self._model, self._selecting = FrameModel(self), False
         self.setModel(self._model)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -180,10 +188,42 @@ class FrameTable(QTableView):
         self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
         sample = range(0, len(frame), max(len(frame) // 60, 1))
         width = self.fontMetrics().horizontalAdvance
-        for place, how in enumerate(shown.values()):
+        self._widths = {}
+        for place, (name, how) in enumerate(shown.items()):
             widest = max([1.08 * width(how.title), *(width(self._model.text(at, place)) for at in sample)])
             # The last column takes whatever room is left, so it need not ask for much.
-            self.setColumnWidth(place, min(round(widest) + 22, _WIDEST_COLUMN // (3 if place == len(shown) - 1 else 1)))
+            self._widths[name] = min(round(widest) + 22, _WIDEST_COLUMN // (3 if place == len(shown) - 1 else 1))
+        self._fit()
+
+    def unseen(self, position: int) -> dict[str, str]:
+        """What the columns that gave way hold for this row, by their titles."""
+        model = self._model
+        hidden = [place for place in range(len(model.columns)) if self.isColumnHidden(place)]
+        return {model.columns[at].title: model.text(position, at) for at in hidden if not model.missing[at][position]}
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._spare and event.size().width() != event.oldSize().width():
+            self._fit()
+
+    def _fit(self) -> None:
+        room = self.viewport().width()
+        widths = {name: width for name, width in self._widths.items() if name not in self._spare}
+        for name in reversed(self._spare):
+            if name in self._widths and sum(widths.values()) + self._widths[name] <= room:
+                widths[name] = self._widths[name]
+        if self._spare and widths and (excess := sum(widths.values()) - room) > 0:
+            widest = max(widths, key=widths.__getitem__)
+            widths[widest] = max(widths[widest] - excess, min(widths[widest], _NARROWEST_SQUEEZED))
+        header = self.horizontalHeader()
+        # While it stretches, the header keeps its own idea of the last column's width.
+        header.setStretchLastSection(False)
+        for place, name in enumerate(self._widths):
+            self.setColumnHidden(place, name not in widths)
+            if name in widths:
+                self.setColumnWidth(place, widths[name])
+        header.setStretchLastSection(True)
+        self.refitted.emit()
 
     @property
     def selected(self) -> int | None:

@@ -1,15 +1,15 @@
-"""The controls for one group, and for one filter."""
+"""The controls for one group."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from engine.core.settings import Group, Value
 from engine.inputs.cells import value_key
-from gui.widgets import Card, Label, button, column, row
-from gui.widgets.choices import Choice, TickList
+from gui.widgets import Card, Label, column, row
+from gui.widgets.choices import TickList
 from gui.widgets.layouts import panel
 from gui.wizard.fields import number_text, typed_number
 
@@ -72,28 +72,3 @@ class GroupEditor(Card):
             usual = f"{column_name} {usual}" if column_name and not any(map(str.isalpha, usual)) else usual
         self.name.setPlaceholderText(usual[:60] if rule else "What reports will call it")
         return {"name": self.name.text().strip() or usual[:60], **rule} if rule else None
-
-
-class FilterEditor(QWidget):
-    """Keeps only the people who have one of the ticked values."""
-
-    edited = Signal()
-    removed = Signal(object)
-
-    def __init__(self, columns: Sequence[str], name: str | None) -> None:
-        super().__init__()
-        self.column, self.values = Choice("Column to filter by"), TickList("Values to keep")
-        self.column.setPlaceholderText("Column")
-        self.column.offer({each: each for each in columns}, name)
-        self.column.setMinimumWidth(80)
-        self.values.setFixedHeight(104)
-        self.setLayout(column(row((self.column, 1), button("Remove", self._remove, "link")), self.values, spacing=4))
-        self.column.chosen.connect(self._restart)
-        self.values.changed.connect(self.edited)
-
-    def _restart(self) -> None:
-        self.values.offer({}, [])
-        self.edited.emit()
-
-    def _remove(self) -> None:
-        self.removed.emit(self)

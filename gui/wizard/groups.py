@@ -5,7 +5,6 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import ValidationError
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QRadioButton, QSizePolicy, QStackedWidget
@@ -17,14 +16,15 @@ from engine.core.settings import Group, Study
 from engine.core.words import people
 from engine.inputs.groups import check_groups
 from gui.tasks import problems_of
-from gui.widgets import Card, Label, ProblemList, button, clear, column, row, scrolled
+from gui.widgets import Card, Label, ProblemList, button, column, row, scrolled
 from gui.widgets.busy import ProgressLine
 from gui.widgets.choices import Choice
 from gui.widgets.controls import ElidedLabel
 from gui.widgets.layouts import panel
 from gui.wizard.comparison import Comparison
 from gui.wizard.draft import Draft
-from gui.wizard.group_editors import FilterEditor, GroupEditor, offer_values
+from gui.wizard.filters import Filters
+from gui.wizard.group_editors import GroupEditor, offer_values
 from gui.wizard.page import Page
 from gui.wizard.reading import Reader
 from gui.wizard.roster import Roster, means_control
@@ -54,13 +54,11 @@ class GroupsPage(Page):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._read_as_chosen)
 
-        self.filters: list[FilterEditor] = []
-        self._filter_list, self._kept = column(), Label("", "strong")
-        self.add_filter = button("Add a filter", self._add_filter)
+        self.filters, self._kept = Filters(), Label("", "strong")
         only = Card(
             "Keep only",
             self._kept,
-            (scrolled(column(self._filter_list, row(self.add_filter, None), None)), 1),
+            (scrolled(column(self.filters)), 1),
             note="Optional: narrow the study to some sites, visits or diagnoses.",
         )
         only.setMinimumWidth(200)
@@ -101,7 +99,7 @@ class GroupsPage(Page):
         self.column.chosen.connect(self._propose_groups)
         for way in (self.by_values, self.by_ranges):
             way.clicked.connect(self._switch_way)
-        for editor in self.editors:
+        for editor in (*self.editors, self.filters):
             editor.edited.connect(self._store)
 
     def enter(self) -> None:
@@ -126,7 +124,7 @@ class GroupsPage(Page):
         self.roster = roster
         self._views.setCurrentIndex(1)
         self._by.note.setText(_NOTES[study.kind == "lesion"])
-        self.add_filter.setEnabled(bool(roster.columns))
+        self.filters.use(roster)
         # What was half filled in stays as it was, unless the study was changed elsewhere.
         if self._shown != (study.kind, study.outcome, study.data.keep, roster.columns):
             self._show_study(roster, study)
@@ -139,7 +137,7 @@ class GroupsPage(Page):
     def _failed(self, error: Exception) -> None:
         if self.roster is None:
             # A vertex table cannot be read until its label is chosen here.
-            self.roster = Roster(np.array([]), pd.DataFrame(), {}, None)
+            self.roster = Roster.nobody()
             self._views.setCurrentIndex(1)
             self._show_study(self.roster, self.draft.study)
         self.comparison.show_nothing()
@@ -148,13 +146,10 @@ class GroupsPage(Page):
     def _show_study(self, roster: Roster, study: Study) -> None:
         outcome = study.outcome
         columns = list(dict.fromkeys([*roster.columns, *(self.draft.columns if study.kind == "lesion" else [])]))
-        without = {"connectivity": {"": "Folder or file names"}, "lesion": {"": "What the data itself says"}}
+        without = {"connectivity": {"": "Folder or file names"}, "lesion": {"": "As the data says"}}
         chosen = outcome.column or ("" if outcome.groups or study.kind == "lesion" or not columns else None)
         self.column.offer(without.get(study.kind, {}) | {name: name for name in columns}, chosen)
-        clear(self._filter_list)
-        self.filters = []
-        for name, values in study.data.keep.items():
-            offer_values(self._new_filter(name).values, roster.values(name, roster.kept(study, name)), values)
+        self.filters.use(roster, study.data.keep)
         self._show_groups(outcome.groups, by_range=any(not group.values for group in outcome.groups))
         self._fault, self._shown = "", (study.kind, outcome, study.data.keep, roster.columns)
 
@@ -173,7 +168,7 @@ class GroupsPage(Page):
     def _show_groups(self, groups: list[Group], by_range: bool) -> None:
         assert self.roster is not None
         (self.by_ranges if by_range else self.by_values).setChecked(True)
-        counts = self.roster.values(self._name, self.roster.kept(self.draft.study))
+        counts = self.roster.values(self._name, self.roster.kept(self.draft.study.data.keep))
         for editor, group in zip_longest(self.editors, groups):
             editor.use_range(by_range)
             editor.show_group(group, self._name, counts)
@@ -181,7 +176,7 @@ class GroupsPage(Page):
     def _propose_groups(self) -> None:
         """Two values are two groups, and a measure is cut at its median."""
         assert self.roster is not None
-        kept = self.roster.kept(self.draft.study)
+        kept = self.roster.kept(self.draft.study.data.keep)
         values, amounts = list(self.roster.values(self._name, kept)), self.roster.amounts(self._name)
         by_range = amounts is not None and len(values) > _MOST_CATEGORIES
         groups = []
@@ -205,24 +200,6 @@ class GroupsPage(Page):
         self._show_groups(self.draft.study.outcome.groups[::-1], self.by_ranges.isChecked())
         self._store()
 
-    def _add_filter(self) -> None:
-        self._new_filter(None).column.setFocus()
-
-    def _new_filter(self, name: str | None) -> FilterEditor:
-        assert self.roster is not None
-        editor = FilterEditor(self.roster.columns, name)
-        editor.edited.connect(self._store)
-        editor.removed.connect(self._remove_filter)
-        self.filters.append(editor)
-        self._filter_list.addWidget(editor)
-        return editor
-
-    def _remove_filter(self, editor: FilterEditor) -> None:
-        self.filters.remove(editor)
-        editor.hide()
-        editor.deleteLater()
-        self._store()
-
     def _groups(self) -> list[Group | None]:
         """Each editor's group, where it makes one; a reason that it does not goes to ``_fault``."""
         groups: list[Group | None] = []
@@ -238,12 +215,12 @@ class GroupsPage(Page):
     def _store(self) -> None:
         assert self.roster is not None
         self._fault = ""
-        keep: dict[str, list[str]] = {}
-        for each in self.filters:
-            if each.column.value and each.values.ticked:
-                keep.setdefault(each.column.value, []).extend(each.values.ticked)
         groups = [group for group in self._groups() if group is not None]
-        changes: dict[str, Any] = {"data.keep": keep or None, "outcome.column": self._name, "outcome.groups": None}
+        changes: dict[str, Any] = {
+            "data.keep": self.filters.keep or None,
+            "outcome.column": self._name,
+            "outcome.groups": None,
+        }
         if len(groups) == 2 and groups[0].name.casefold() == groups[1].name.casefold():
             self._fault = "Give the two groups different names and values."
         elif len(groups) == 2:
@@ -264,11 +241,9 @@ class GroupsPage(Page):
     def _count(self) -> None:
         roster, study = self.roster, self.draft.study
         assert roster is not None
-        kept = roster.kept(study)
-        self._kept.setText(f"{roster.count(kept):,} of {people(len(set(roster.persons)))} kept")
-        for each in self.filters:
-            if (name := each.column.value) is not None:
-                offer_values(each.values, roster.values(name, roster.kept(study, name)), each.values.ticked)
+        kept = roster.kept(study.data.keep)
+        tally = f"{roster.count(kept):,} of {people(len(set(roster.persons)))} kept"
+        self._kept.setText(tally if roster.by_person else "The table names no people")
         counts, amounts = roster.values(self._name, kept), roster.amounts(self._name)
         for editor, group in zip(self.editors, self._groups(), strict=True):
             offer_values(editor.values, counts, editor.values.ticked)

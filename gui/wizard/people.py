@@ -10,6 +10,7 @@ from engine.core.cohort import Cohort, ConnectivityCohort, LesionCohort, TableCo
 from engine.core.settings import Study
 from engine.inputs.freesurfer.layout import find_subjects, is_subjects_folder
 from engine.inputs.ids import bare_id
+from engine.inputs.lesion_people import names_people
 from gui import theme
 from gui.widgets import Column
 
@@ -26,7 +27,7 @@ def _warn_if_missing(text: str) -> str | None:
 
 
 COLUMNS: dict[str, Column | str] = {
-    "out": Column("Leave out", tickable=True, help="Tick to leave this person out. The study file records it."),
+    "out": Column("Leave out", tickable=True, help="Tick to leave this row out. The study file records it."),
     "id": "ID",
     "status": Column("Status", colour=_status_colour),
     "group": "Group",
@@ -42,6 +43,8 @@ COLUMNS: dict[str, Column | str] = {
     "missing": Column("Missing values", 0),
     "remark": "Remarks",
 }
+# The order in which columns give way in a narrow table.
+SPARE = ("tr", "version", "volumes", "sex", "remark", "site", "age", "missing", "flair", "motion", "mask", "group")
 
 
 def people_table(cohort: Cohort, study: Study) -> pd.DataFrame:
@@ -62,7 +65,7 @@ def people_table(cohort: Cohort, study: Study) -> pd.DataFrame:
             statuses.append("Must fix")
         else:
             statuses.append("Left out" if pd.notna(reason) else "Warning" if worst else "Ready")
-        remarks.append(worst.message if worst else reason if pd.notna(reason) else "")
+        remarks.append(worst.message if worst else reason)
     ticked = {bare_id(str(each)) for each in study.data.exclude}
     table = table.assign(
         **_recon_columns(study, table["id"]),
@@ -75,8 +78,8 @@ def people_table(cohort: Cohort, study: Study) -> pd.DataFrame:
         for id_, status in zip(table["id"], statuses, strict=True)
     ]
     order = np.lexsort((table["id"].to_numpy(str), urgency))
-    if not study.outcome.groups and table["group"].nunique() < 2:
-        table["group"] = None  # not yet chosen
+    if not names_people(cohort) or (not study.outcome.groups and table["group"].nunique() < 2):
+        table["group"] = None
     blank = [
         name for name in COLUMNS if name in table and name not in ("out", "id", "status") and table[name].isna().all()
     ]
@@ -101,7 +104,7 @@ def _own_columns(cohort: Cohort) -> dict[str, Any]:
         return {"volumes": volumes, "tr": [scan.tr or np.nan for scan in cohort.scans]}
     if isinstance(cohort, TableCohort):
         return {"missing": np.isnan(cohort.features).sum(axis=1)}
-    if isinstance(cohort, LesionCohort) and len(cohort.rows):
+    if isinstance(cohort, LesionCohort) and len(cohort.rows) and names_people(cohort):
         pairs = zip(cohort.rows["has_mask"], cohort.rows["patient"], strict=True)
         return {"mask": ["yes" if has_mask else "missing" if patient else None for has_mask, patient in pairs]}
     return {}

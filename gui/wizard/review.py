@@ -12,6 +12,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Study
 from engine.core.words import capitalised, count, people
 from engine.inputs.ids import bare_id
+from engine.inputs.lesion_people import names_people, vertex_counts
 from engine.inputs.roles import likely_motion_columns
 from gui.tasks import problems_of
 from gui.viewers.controls import split
@@ -35,7 +36,7 @@ from gui.widgets.problems import tally
 from gui.wizard.comparison import Comparison
 from gui.wizard.draft import Draft
 from gui.wizard.page import Page
-from gui.wizard.people import COLUMNS, people_table
+from gui.wizard.people import COLUMNS, SPARE, people_table
 from gui.wizard.preview import Preview, has_preview
 from gui.wizard.reading import Reader
 from gui.wizard.remedies import Remedies
@@ -65,10 +66,10 @@ class ReviewPage(Page):
         self.refusal, self.problems = ProblemList(), ProblemList()
         self.included, self._data = Figure("In the study"), Figure("Data")
         self._unmatched_figure, self._found = Figure("Not matched"), Figure("Problems")
-        self.table, self.preview, self.comparison = FrameTable(), Preview(), Comparison()
+        self.table, self.preview, self.comparison = FrameTable(spare=SPARE), Preview(), Comparison()
         self.table.setAccessibleName("People")
         self.unmatched = FrameTable(), FrameTable()
-        self._about = ProblemList(fit=96)
+        self._about, self.unseen = ProblemList(fit=96), Label("", "muted", wrap=True)
         self.features = TickList("Features")
         self._feature_card = Card(
             "Features", (self.features, 1), note="Untick what is no measure, or gives the answer away."
@@ -81,6 +82,7 @@ class ReviewPage(Page):
         )
         self._lay_out()
         self.table.picked.connect(self._show_person)
+        self.table.refitted.connect(self._show_unseen)
         self.table.ticked.connect(self._leave_out)
         self.features.changed.connect(self._ignore_unticked)
         self.variant.chosen.connect(self._take_variant)
@@ -111,7 +113,7 @@ class ReviewPage(Page):
         sides = ("Data with no row in the table", "Rows of the table with no data")
         cards = [Card(title, (table, 1)) for title, table in zip(sides, self.unmatched, strict=True)]
         self.tabs.setCornerWidget(self._motion)
-        listing = panel(column((self.table, 1), self._about))
+        listing = panel(column((self.table, 1), self.unseen, self._about))
         tabs: dict[str, list[Item]] = {
             "People": [(split(Qt.Orientation.Horizontal, (listing, 6), (self.preview, 5), (self._feature_card, 2)), 1)],
             "Problems": [(self.problems, 1)],
@@ -177,7 +179,11 @@ class ReviewPage(Page):
         self._views.setCurrentIndex(_READ)
 
     def _show_figures(self, cohort: Cohort) -> None:
-        self.included.set(people(cohort.rows["person"].nunique()), f"{len(cohort.excluded):,} left out")
+        if by_person := names_people(cohort):
+            self.included.set(people(cohort.rows["person"].nunique()), f"{len(cohort.excluded):,} left out")
+        else:
+            self.included.set(count(sum(vertex_counts(cohort).values()), "vertex", "vertices"), "No people are named")
+        self.tabs.setTabText(0, "People" if by_person else "Parts of the table")
         size = "–"
         if isinstance(cohort, ConnectivityCohort):
             size = count(len(cohort.atlas), "region")
@@ -226,14 +232,24 @@ class ReviewPage(Page):
             self.table.verticalScrollBar().setValue(scrolled_to if is_update else 0)
             self._show_person(position)
 
+    def _show_unseen(self) -> None:
+        """The picked row's values in the columns for which there is no room."""
+        picked = self.table.selected
+        values = {} if picked is None else self.table.unseen(picked)
+        if self._about.problems:
+            values.pop(str(COLUMNS["remark"]), None)
+        self.unseen.setText("  ·  ".join(f"{title}: {text}" for title, text in values.items()))
+        self.unseen.setVisible(bool(values))
+
     def _show_person(self, position: int) -> None:
         if self.cohort is not None:
             person = self.table.frame.iloc[position]
             self._about.set_problems(problem for problem in self.cohort.problems if problem.person == person["id"])
+            self._show_unseen()
             self.preview.show_person(
                 self.cohort,
                 None if pd.isna(person["row"]) else int(person["row"]),
-                f"This person is not in the study: {person['reason']}.",
+                f"Not in the study: {person['reason']}.",
             )
 
     def _leave_out(self, position: int, out: bool) -> None:

@@ -1,6 +1,7 @@
 """Everyone who has data, before any filter or group, so that counts can follow each click at once."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,11 +11,11 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.errors import Problem, UserError
 from engine.core.progress import Progress
-from engine.core.settings import Group, Study
+from engine.core.settings import Group, Study, Value
 from engine.core.study_file import changed
 from engine.inputs.cells import name_key, value_key
 from engine.inputs.groups import among, groups_by_column
-from engine.inputs.lesion_people import says_patient
+from engine.inputs.lesion_people import names_people, says_patient
 from engine.inputs.subjects import read_subjects
 from engine.inputs.tables import find_column, numbers
 from gui.wizard.reading import Reader
@@ -44,6 +45,15 @@ class Roster:
     visits: pd.DataFrame | None
     errors: tuple[Problem, ...] = ()  # why there is no one, if so
     grouped: bool = False  # whether the data itself says who is in which group
+    by_person: bool = True
+
+    @classmethod
+    def nobody(cls) -> "Roster":
+        return cls.of_rows(pd.DataFrame())
+
+    @classmethod
+    def of_rows(cls, table: pd.DataFrame) -> "Roster":
+        return cls(np.arange(len(table)), table, {}, None)
 
     @classmethod
     def read(cls, study: Study, reader: Reader, progress: Progress) -> "Roster":
@@ -52,7 +62,8 @@ class Roster:
         visits = read_subjects(study) if repeated else None
         errors = tuple(each for each in cohort.problems if each.severity == "error" and cohort.rows.empty)
         grouped = cohort.rows["group"].nunique() == 2
-        return cls(cohort.rows["person"].to_numpy(), cohort.table, cohort.name_groups, visits, errors, grouped)
+        persons = cohort.rows["person"].to_numpy()
+        return cls(persons, cohort.table, cohort.name_groups, visits, errors, grouped, names_people(cohort))
 
     @property
     def columns(self) -> list[str]:
@@ -73,10 +84,10 @@ class Roster:
             return None if name is None else self.table[find_column(self.table, name)]
         return None
 
-    def kept(self, study: Study, but: str | None = None) -> Array:
-        """The rows that pass the study's filters, but for the one on this column."""
+    def kept(self, keep: Mapping[str, Sequence[Value]], but: str | None = None) -> Array:
+        """The rows that pass the filters, but for the one on this column."""
         passing = np.ones(len(self.persons), bool)
-        for name, values in study.data.keep.items():
+        for name, values in keep.items():
             if name != but and (column := self.column(name)) is not None:
                 passing &= among(column, values) | (column.isna().to_numpy() & (self.visits is not None))
         return passing

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -38,9 +39,9 @@ def test_the_nyu_study_clicked_together_is_the_study_file(user, shared, tmp_path
     assert wizard.review.included.value.text() == "246 people"
     user.press(wizard.next)
     groups = wizard.groups
-    user.click(groups.add_filter)
-    groups.filters[0].column.choose("SITE_ID")
-    groups.filters[0].values.toggle("NYU")
+    user.click(groups.filters.add)
+    groups.filters.editors[0].column.choose("SITE_ID")
+    groups.filters.editors[0].values.toggle("NYU")
     groups.column.choose("AGE_AT_SCAN")
     children, adults = groups.editors
     for edit, text in (
@@ -248,9 +249,37 @@ def test_no_page_scrolls_sideways_in_the_least_window(user, wizard, column):
     user.window.resize(user.window.minimumSize())
     user.press(wizard.steps[2])
     wizard.groups.column.choose(column)
-    user.click(wizard.groups.add_filter)
+    user.click(wizard.groups.filters.add)
     for step in wizard.steps:
         user.press(step)
         user.qtbot.wait(20)
         assert not any(area.horizontalScrollBar().maximum() for area in wizard.page.findChildren(QScrollArea))
     assert column not in wizard.method.fields["validation.confounds"].list.values
+
+
+def test_the_list_of_people_fits_and_says_what_has_no_room(user, wizard, tmp_path):
+    path = tmp_path / "study/participants.csv"
+    pd.read_csv(path).assign(site="The university hospital of a city with a very long name", sex="F").to_csv(path)
+    user.press(wizard.next)
+    review, table = wizard.review, wizard.review.table
+    for width in (1366, user.window.minimumWidth(), 2600):
+        user.window.resize(width, 700)
+        user.qtbot.wait(20)
+        assert not table.horizontalScrollBar().maximum()
+        assert ("TR: 2.00" in review.unseen.text()) == (width < 2600)
+
+
+def test_a_vertex_table_with_no_ids_is_never_said_to_hold_people(user, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((600, 3))).add_prefix("m")
+    table.assign(lesion=[1] * 70 + [0] * 520 + [None] * 10).to_csv(tmp_path / "vertices.csv", index=False)
+    wizard = user.new_study()
+    user.click(wizard.data.kinds["lesion"])
+    user.drop(wizard.data, tmp_path / "vertices.csv")
+    user.press(wizard.next)
+    assert wizard.review.included.value.text() == "590 vertices"
+    assert wizard.review.comparison.groups.as_text() == "\tlesional vertices\thealthy vertices\nRows\t70\t520"
+    for step in wizard.steps[1:]:
+        user.press(step)
+        said = " ".join(label.text() for label in wizard.page.findChildren(QLabel) if label.isVisible())
+        assert not any(words in said for words in ("20 people", "20 patients", "folds by person"))
+    assert wizard.summary.people.detail.text() == "70 lesional vertices · 520 healthy vertices"

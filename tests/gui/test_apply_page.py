@@ -1,0 +1,31 @@
+import pandas as pd
+import pytest
+
+from engine.core.study_file import make_study
+from engine.workflows import run_study
+from tests.gui.driving import write_table
+from tests.inputs.cohorts import OUTCOME
+
+
+@pytest.mark.parametrize("own_table", [True, False])
+def test_a_filter_chooses_who_is_scored(user, tmp_path, own_table):
+    path = write_table(tmp_path / "volumes.csv")
+    settings = {"kind": "table", "data": {"features": path}, "outcome": OUTCOME | {"column": "diagnosis"}}
+    brief = {"validation": {"repeats": 2}, "selection": {"methods": ["fscs"]}}
+    trained = run_study(make_study(settings | brief), tmp_path / "trained", jobs=1)
+    new = pd.read_csv(path).assign(clinic=["north"] * 6 + ["south"] * 34)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    new[["id", "clinic"]].to_csv(tmp_path / "people.csv", index=False)
+
+    user.press(user.window.home.tiles["apply"])
+    page = user.page
+    assert not page.filters.add.isEnabled()
+    user.drop(page, trained.path("model.nsmodel"), tmp_path / "new.csv" if own_table else path)
+    if not own_table:
+        page.subjects.choose(tmp_path / "people.csv")
+        user.settle()
+    user.click(page.filters.add)
+    page.filters.editors[0].column.choose("clinic")
+    page.filters.editors[0].values.toggle("north")
+    user.press(page.run)
+    assert user.page.results.table("predictions")["id"].tolist() == new["id"][:6].tolist()
