@@ -49,6 +49,7 @@ class Data(Section):
         "TR",
         "Seconds between volumes, or the column that gives them. Needed if the files do not.",
         "connectivity",
+        union_mode="left_to_right",  # a number in quotation marks is no column's name
     )
     atlas: str | None = option(
         None, "Atlas", "`power264`, `dosenbach160`, `seitzman300`, a table of regions or a label image.", "connectivity"

@@ -147,3 +147,23 @@ def test_a_pattern_reaches_scans_that_are_named_like_other_files(tmp_path):
     write(tmp_path / "1_no_motion.txt", text(X))
     cohort = read(tmp_path / "*_no_motion.txt")
     assert len(cohort.scans) == 1 and not errors(cohort)
+
+
+@pytest.mark.parametrize("names", [NAMES, [str(label) for label in range(101, 113)]])
+def test_a_matrix_sorted_along_one_side_is_no_series(tmp_path, names):
+    matrix = np.corrcoef(series().T)
+    write(tmp_path / "1.csv", pd.DataFrame(matrix, names, names).iloc[::-1].to_csv())
+    np.testing.assert_allclose(read(tmp_path).scans[0].matrix, matrix, atol=1e-6)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_gap_does_not_hide_which_way_time_runs(tmp_path, turned):
+    values = series(volumes=40)
+    values[0, 0] = np.nan
+    write(tmp_path / "1.tsv", text(values.T if turned else values))
+    np.testing.assert_allclose(read(tmp_path).scans[0].series[:, 1:], values[:, 1:], atol=1e-4)
+
+
+def test_a_tr_in_quotation_marks_is_a_number(tmp_path):
+    write(tmp_path / "1.tsv", text(series(), header=NAMES))
+    assert read(tmp_path, tr="2.5").scans[0].tr == 2.5

@@ -13,6 +13,7 @@ from engine.inputs.fmri.recording import Names, Recording
 _SCANS_LOOKED_AT = 9
 _SHORTEST_SCAN = 50
 _TOO_SHORT = 30
+_MOST_LINES_WITH_GAPS = 0.1
 # The sizes of common atlases. The round ones are common lengths of scans too.
 _ATLAS_SIZES = {48, 68, 82, 84, 90, 96, 97, 110, 111, 112, 116, 148, 161, 166, 246, 264, 268, 273, 333, 379, 392}
 _ROUND_ATLAS_SIZES = {160, 360, *range(100, 1001, 100)}
@@ -69,7 +70,14 @@ def time_axis_by_signal(values: Array) -> int | None:
     """Regions have baselines of their own or are each centred, and BOLD changes slowly. None if nothing is clear."""
     finite = np.isfinite(values)
     values = values[np.ix_(finite.any(axis=1), finite.any(axis=0))].astype(float)
-    if min(values.shape) < 4 or not np.isfinite(values).all() or not values.std():
+    gaps = ~np.isfinite(values)
+    if gaps.any():
+        lines = [gaps.any(axis=1 - axis) for axis in (0, 1)]
+        axis = int(lines[1].mean() < lines[0].mean())
+        if lines[axis].mean() > _MOST_LINES_WITH_GAPS:
+            return None
+        values = np.compress(~lines[axis], values, axis)
+    if min(values.shape) < 4 or not values.std():
         return None
     spread = [values.mean(axis=axis).var() / values.var() for axis in (0, 1)]
     for axis in (0, 1):

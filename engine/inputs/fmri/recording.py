@@ -92,6 +92,10 @@ def from_array(
     while not bare and values.shape[1] > 2 and _numbers_the_rest(values[:, 0], values[:, -1]):
         clock = values[:, 0].copy()
         rows, values, columns = rows or _labels(values[:, 0]), values[:, 1:], columns and columns[1:]
+    if rows and columns and len(rows) == len(set(rows)) == len(columns) and set(rows) == set(columns):
+        # A matrix that was sorted along one side only.
+        places = {name: place for place, name in enumerate(rows)}
+        values, rows = values[[places[name] for name in columns]], columns
     recording = Recording(path, np.ascontiguousarray(values), region_names(columns), region_names(rows), clock=clock)
     if values.shape[0] == values.shape[1] and (matrix := _as_matrix(values, path)) is not None:
         recording.values, recording.is_matrix, recording.fixed = matrix, True, True
