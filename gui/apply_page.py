@@ -202,7 +202,7 @@ class ApplyPage(QWidget):
             self._object("Add the new people's data first.")
             return
         tr = typed_number(self.seconds.text().strip()) if self.model.study.kind == "connectivity" else ""
-        changes = {"data.tr": None if tr == "" else tr, "data.subjects": self.subjects.path}
+        changes: dict[str, Any] = {"data.tr": None if tr == "" else tr, "data.subjects": self.subjects.path}
         changes["data.orientation"] = self.orientation.value
         changes |= {
             "data.id": self.id_column.value,

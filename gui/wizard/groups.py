@@ -99,7 +99,8 @@ class GroupsPage(Page):
         self.column.chosen.connect(self._propose_groups)
         for way in (self.by_values, self.by_ranges):
             way.clicked.connect(self._switch_way)
-        for editor in (*self.editors, self.filters):
+        self.filters.edited.connect(self._store)
+        for editor in self.editors:
             editor.edited.connect(self._store)
 
     def enter(self) -> None:

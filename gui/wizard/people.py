@@ -37,6 +37,7 @@ COLUMNS: dict[str, Column | str] = {
     "motion": Column("Motion", help="Mean framewise displacement in mm."),
     "volumes": Column("Volumes", 0),
     "tr": Column("TR", help="Seconds between volumes."),
+    "tr_source": "TR from",
     "mask": Column("Mask", colour=_warn_if_missing, help="Whether there is a lesion mask that can be used."),
     "flair": Column("FLAIR", colour=_warn_if_missing),
     "version": "FreeSurfer",
@@ -44,7 +45,10 @@ COLUMNS: dict[str, Column | str] = {
     "remark": "Remarks",
 }
 # The order in which columns give way in a narrow table.
-SPARE = ("tr", "version", "volumes", "sex", "remark", "site", "age", "missing", "flair", "motion", "mask", "group")
+SPARE = (
+    *("tr_source", "tr", "version", "volumes", "sex", "remark", "site"),
+    *("age", "missing", "flair", "motion", "mask", "group"),
+)
 
 
 def people_table(cohort: Cohort, study: Study) -> pd.DataFrame:
@@ -101,7 +105,8 @@ def _recon_columns(study: Study, ids: pd.Series) -> dict[str, Any]:
 def _own_columns(cohort: Cohort) -> dict[str, Any]:
     if isinstance(cohort, ConnectivityCohort):
         volumes = [np.nan if scan.series is None else len(scan.series) for scan in cohort.scans]
-        return {"volumes": volumes, "tr": [scan.tr or np.nan for scan in cohort.scans]}
+        sources = [scan.tr_source or None for scan in cohort.scans]
+        return {"volumes": volumes, "tr": [scan.tr or np.nan for scan in cohort.scans], "tr_source": sources}
     if isinstance(cohort, TableCohort):
         return {"missing": np.isnan(cohort.features).sum(axis=1)}
     if isinstance(cohort, LesionCohort) and len(cohort.rows) and names_people(cohort):

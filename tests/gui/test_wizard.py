@@ -267,6 +267,7 @@ def test_the_list_of_people_fits_and_says_what_has_no_room(user, wizard, tmp_pat
         user.qtbot.wait(20)
         assert not table.horizontalScrollBar().maximum()
         assert ("TR: 2.00" in review.unseen.text()) == (width < 2600)
+    assert "the study's setting" in table.as_text([0])
 
 
 def test_a_vertex_table_with_no_ids_is_never_said_to_hold_people(user, tmp_path):
