@@ -64,13 +64,13 @@ class _ClassRows:
 
     def prepare(self, chunk: slice) -> None:
         _transpose(self.bins, chunk.start, self.rows[chunk])
-        self.reweigh(chunk, np.ones(1))
+        self.reweigh(chunk, np.ones(1, np.float32))
 
     def aim(self, offsets: Array) -> None:
         """Plan a draw of one row from each of so many equal slices of the weight, so that equal rows come once."""
         self._targets = (np.arange(len(offsets)) + offsets) * (self.total / len(offsets))
-        self._before = np.r_[0, self.chunk_weights.cumsum()[:-1]]
-        self._firsts = np.r_[0, self._targets.searchsorted(self._before[1:], "right"), len(offsets)]
+        self._before = np.concatenate([[0], self.chunk_weights.cumsum()[:-1]])
+        self._firsts = [0, *self._targets.searchsorted(self._before[1:], "right").tolist(), len(offsets)]
 
     def draw(self, chunk: slice, sample: Array) -> None:
         number = chunk.start // _CHUNK_ROWS
@@ -84,7 +84,7 @@ class _ClassRows:
 
     def reweigh(self, chunk: slice, factors: Array) -> None:
         self.chunk_weights[chunk.start // _CHUNK_ROWS] = _reweigh(
-            self.weights[chunk], self.leaves[chunk], factors.astype(np.float32), self._runs(chunk), self.run_rows
+            self.weights[chunk], self.leaves[chunk], factors, self._runs(chunk), self.run_rows
         )
 
     def _runs(self, chunk: slice) -> Array:
@@ -114,7 +114,11 @@ def boost(
     root, samples = positives / len(sample), np.split(sample, [negatives])
 
     def over_chunks(function: Callable[[int, slice], Result]) -> list[Result]:
-        return parallel_map(lambda chunk: function(*chunk), chunks, jobs, progress.part(0))
+        def of_chunk(chunk: tuple[int, slice]) -> Result:
+            progress.check()
+            return function(*chunk)
+
+        return parallel_map(of_chunk, chunks, jobs)
 
     def next_round() -> Round:
         for rows, size in zip(classes, sizes, strict=True):
@@ -132,7 +136,7 @@ def boost(
         # The margin keeps rounding from giving a vote to a tree that is exactly at chance.
         if loss < 0.5 - LEAST_LOSS:
             vote = learning_rate * math.log((1 - loss) / max(loss, LEAST_LOSS))
-            factors = [np.exp(vote * (miss - 1)) / total for miss in misses]
+            factors = [(np.exp(vote * (miss - 1)) / total).astype(np.float32) for miss in misses]
             over_chunks(lambda label, chunk: classes[label].reweigh(chunk, factors[label]))
         return Round(loss, vote, root, splits, probabilities)
 

@@ -81,10 +81,7 @@ class Runner:
 
         def run_here(place: int) -> None:
             progress.check()
-            # The last tasks take up the cores that the others leave idle.
-            idle = self.jobs // (len(waiting) % self.jobs or self.jobs)
-            is_last = waiting.index(place) >= len(waiting) - len(waiting) % self.jobs
-            keep(place, tasks[place].run(data, spans[place], idle if is_last else 1))
+            keep(place, tasks[place].run(data, spans[place], self.jobs))
             spans[place].finish()
 
         if self.cluster:

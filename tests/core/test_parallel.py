@@ -2,6 +2,7 @@ import gc
 import threading
 import time
 import weakref
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -48,9 +49,33 @@ def test_a_failed_map_lets_its_items_go():
     gc.disable()
     try:
         try:
-            parallel_map(lambda each: each[1], [item], 1)
+            parallel_map(lambda each: each[1], [item], 2)
         except IndexError:
             del item
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_thread_with_nothing_left_helps_within_the_last_item():
+    together = threading.Barrier(2, timeout=30)
+
+    def outer(inner_items):
+        return parallel_map(lambda _: together.wait(), range(inner_items), 2)
+
+    assert sorted(parallel_map(outer, [0, 2], 2)[1]) == [0, 1]
+
+
+def test_maps_within_maps_never_run_more_at_once_than_either_allows():
+    lock, running, most = threading.Lock(), Counter(), Counter()
+
+    def leaf(row):
+        for change in (1, -1):
+            with lock:
+                running.update({row: change, "all": change})
+                most.update(running - most)
+            time.sleep(0.002)
+
+    parallel_map(lambda row: parallel_map(leaf, [row] * 12, 2), range(4), 3)
+    assert most.pop("all") == 3
+    assert max(most.values()) <= 2
