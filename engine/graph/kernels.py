@@ -8,6 +8,8 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.kernels import kernel, vector_kernel
 
+_PIVOTS_A_PASS = 4
+
 
 @vector_kernel
 def clustering(roots: Array, out: Array) -> None:
@@ -32,10 +34,9 @@ def clustering(roots: Array, out: Array) -> None:
 def closeness_sums(weights: Array, out: Array) -> None:
     """For each node, the sum of 1 / distance to the others."""
     n = len(weights)
-    distances, scratch = np.empty((n, n)), np.empty(n)
+    distances = np.empty((n, n))
     _set_lengths(weights, distances)
-    for pivot in range(n):
-        _allow_detours(distances, n, pivot, scratch)
+    _allow_detours(distances, n, np.arange(n), np.empty((_PIVOTS_A_PASS, n)))
     for i in range(n):
         for j in range(i):
             out[i] += 1 / distances[i, j]
@@ -53,7 +54,7 @@ def local_efficiency(weights: Array, stop: Array, out: Array) -> None:
     depth = 0
     while 1 << depth < n:
         depth += 1
-    distances, scratch = np.empty((depth + 1, n, n)), np.empty(n)
+    distances, scratch = np.empty((depth + 1, n, n)), np.empty((_PIVOTS_A_PASS, n))
     nodes, sizes = np.empty((depth + 1, n), np.int64), np.empty(depth + 1, np.int64)
     shared, places = np.empty((depth + 1, n), np.bool_), np.empty(n, np.int64)
     _set_lengths(weights, distances[0])
@@ -80,9 +81,12 @@ def local_efficiency(weights: Array, stop: Array, out: Array) -> None:
                 source, target = distances[level - 1, places[i]], distances[level, i]
                 for j in range(i):
                     target[j] = source[places[j]]
+            pivots = 0
             for pivot in range(size):
                 if shared[level, pivot] and not shared[level - 1, places[pivot]]:
-                    _allow_detours(distances[level], size, pivot, scratch)
+                    places[pivots] = pivot
+                    pivots += 1
+            _allow_detours(distances[level], size, places[:pivots], scratch)
         degree = sizes[depth]
         out[node] = 2 * _sum_of_inverses(distances[depth], degree) / max(degree * (degree - 1), 1)
 
@@ -95,16 +99,24 @@ def _set_lengths(weights: Array, distances: Array) -> None:
 
 
 @kernel
-def _allow_detours(distances: Array, size: int, pivot: int, to_pivot: Array) -> None:
-    """One round of Floyd and Warshall's algorithm."""
-    for i in range(size):
-        to_pivot[i] = distances[max(i, pivot), min(i, pivot)]
-    to_pivot[pivot] = np.inf
-    for i in range(size):
-        first_leg = to_pivot[i]
-        if first_leg < np.inf:
-            for j in range(i):
-                distances[i, j] = min(first_leg + to_pivot[j], distances[i, j])
+def _allow_detours(distances: Array, size: int, pivots: Array, legs: Array) -> None:
+    """Floyd and Warshall's rounds for these pivots, several to each pass over the distances."""
+    for first in range(0, len(pivots), _PIVOTS_A_PASS):
+        for k in range(_PIVOTS_A_PASS):
+            pivot = pivots[min(first + k, len(pivots) - 1)]  # a second round for a pivot changes nothing
+            for i in range(size):
+                legs[k, i] = distances[max(i, pivot), min(i, pivot)]
+            for earlier in range(k):
+                between = legs[earlier, pivot]
+                for i in range(size):
+                    legs[k, i] = min(between + legs[earlier, i], legs[k, i])
+            legs[k, pivot] = np.inf
+        for i in range(size):
+            a, b, c, d = legs[0, i], legs[1, i], legs[2, i], legs[3, i]
+            if min(a, b, c, d) < np.inf:
+                for j in range(i):
+                    detour = min(min(a + legs[0, j], b + legs[1, j]), min(c + legs[2, j], d + legs[3, j]))
+                    distances[i, j] = min(detour, distances[i, j])
 
 
 @vector_kernel
