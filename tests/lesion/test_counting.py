@@ -33,10 +33,18 @@ def test_scores_from_histograms_match_scikit_learn(seed, shift):
     assert ours["specificity"] == pytest.approx(recall_score(~truth, scores <= 0.5))
 
 
+def test_levels_count_the_thresholds_below_a_score():
+    scores = np.float32([0, 1, *THRESHOLDS, *np.nextafter(THRESHOLDS, 0), *np.nextafter(THRESHOLDS, 1)])
+    np.testing.assert_array_equal(levels_of(scores), np.searchsorted(THRESHOLDS, scores))
+
+
 @pytest.mark.parametrize("least_area", [0.0, 50.0])
-def test_the_sweep_counts_what_scipy_finds_at_each_threshold(cohort, least_area):
+@pytest.mark.parametrize("texture", ["smooth", "plateaus", "speckled"])
+def test_the_sweep_counts_what_scipy_finds_at_each_threshold(cohort, least_area, texture):
     template, (features, lesion) = cohort.template, cohort.vertices(cohort.people[2])
-    scores = (expit(features[:, 0]) * template.cortex).astype(np.float32)
+    values = features[:, 0].round() if texture == "plateaus" else features[:, 0]
+    values = values + (texture == "speckled") * np.random.default_rng(0).standard_normal(len(values))
+    scores = (expit(values) * template.cortex).astype(np.float32)
     counts = sweep(levels_of(scores), lesion, template, least_area)
     for place in range(0, len(THRESHOLDS) - 150, 61):
         above = np.flatnonzero(scores > THRESHOLDS[place])
