@@ -13,7 +13,6 @@ from engine.core.cache import cached_array
 from engine.core.errors import Problem, UserError, refusal
 from engine.core.settings import Study
 from engine.inputs.cells import MISSING_CODE
-from engine.inputs.lesion_people import NO_PERSON_COLUMN as NO_PERSON_COLUMN
 from engine.inputs.matching import Found
 from engine.inputs.templates import load_template
 from engine.surface.template import Template

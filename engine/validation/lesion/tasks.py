@@ -13,6 +13,7 @@ from engine.core.settings import Study
 from engine.core.study_file import changed
 from engine.surface.adjustment import Traits
 from engine.surface.split_norms import fit_split_norms
+from engine.validation.effect_size import hedges_g
 from engine.validation.lesion.cortices import Cortices, is_labelled
 from engine.validation.lesion.detector import Detector, Tally
 from engine.validation.lesion.fitting import Trained, tally_people, train
@@ -126,11 +127,9 @@ def _model(data: Cortices, people: list[int], trained: Trained, detector: Detect
 
 
 def _effect_sizes(training: Training) -> Array:
-    """With so many vertices, Hedges' correction is nothing."""
     classes = [np.flatnonzero(training.y == label) for label in (True, False)]
-    lesional, healthy = (training.X[rows[:: len(rows) // _MOST_ROWS_DESCRIBED + 1]].astype(float) for rows in classes)
-    variance = np.average([lesional.var(axis=0), healthy.var(axis=0)], axis=0, weights=list(map(len, classes)))
-    return (lesional.mean(axis=0) - healthy.mean(axis=0)) / np.sqrt(np.where(variance > 0, variance, np.inf))
+    rows = np.concatenate([each[:: len(each) // _MOST_ROWS_DESCRIBED + 1] for each in classes])
+    return hedges_g(training.X[rows], training.y[rows] > 0)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from engine.core.cohort import LesionCohort
 from engine.core.errors import Problem
 from engine.core.settings import Study, Validation
 from engine.core.words import count, listed
-from engine.inputs.lesion.source import NO_PERSON_COLUMN
 from engine.inputs.lesion_people import MOST_READERS
 from engine.surface.split_norms import LEAST_REFERENCES
 from engine.validation.lesion.cortices import is_labelled, training_budget
@@ -27,10 +26,6 @@ _NOT_FOR_LESIONS = ("confounds", "remove_confounds", "harmonise", "permutations"
 _TO_READ, _TO_COUNT, _TO_MAP, _FOR_A_TREE = 1.5e-7, 2e-7, 1.2e-6, 2.5e-9
 _START_SECONDS, _RECON_ALL_SECONDS, _NATIVE_SECONDS = 3.5, 10.0, 6.0
 _BASE_GB, _RECON_ALL_GB = 0.45, 1.5
-
-
-def names_people(cohort: LesionCohort) -> bool:
-    return all(problem.code != NO_PERSON_COLUMN for problem in cohort.problems)
 
 
 def design_problems(study: Study, cohort: LesionCohort) -> list[Problem]:

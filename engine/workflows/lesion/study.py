@@ -16,7 +16,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Study
 from engine.core.words import listed
 from engine.inputs.lesion import read_lesion
-from engine.inputs.lesion_people import MOST_READERS
+from engine.inputs.lesion_people import MOST_READERS, VERTEX_GROUPS, names_people, vertex_counts
 from engine.results.lesion import FINAL_MODEL, HELD_OUT
 from engine.results.writer import ResultsWriter
 from engine.surface.adjustment import Traits
@@ -31,10 +31,9 @@ from engine.validation.loop import LiveScores, Runner
 from engine.validation.plan import PlannedSplit
 from engine.workflows.kinds import Estimate
 from engine.workflows.lesion.maps import Mapped, MapWriter, frame
-from engine.workflows.lesion.plan import Plan, design_problems, names_people
+from engine.workflows.lesion.plan import Plan, design_problems
 from engine.workflows.lesion.summary import as_sentences, describe, describe_norms, study_sentences, write_curves
 
-_ROW_GROUPS = ("lesional vertices", "healthy vertices")
 _CONSENSUS = 0.5
 
 
@@ -84,7 +83,7 @@ def run(
             scores = {name: each.by_vertex() | each.by_person() for name, each in held.items()}
             progress.partial(LiveScores(place + 1, len(plan.splits), scores))
 
-    progress.stage("Training, and testing on held-out people")
+    progress.stage(f"Training, and testing on held-out {'people' if names_people(cohort) else 'parts of the table'}")
     records: list[Any] = runner.run(plan.tasks, data, spans["tasks"], show)
     validated = _Validated(data, list(zip(plan.splits, records, strict=False)), records[len(plan.splits)])
     if cohort.template:
@@ -132,7 +131,7 @@ def _summary(validated: _Validated, writer: ResultsWriter) -> dict[str, Any]:
     """Also writes the tables that the summary is made from."""
     study, cohort, model = validated.data.study, validated.data.cohort, validated.final.model
     held = {name: validated.held_out(name) for name in validated.splits[0][1].detectors}
-    headline, groups = study.selection.methods[0], study.group_names if names_people(cohort) else _ROW_GROUPS
+    headline, groups = study.selection.methods[0], study.group_names if names_people(cohort) else VERTEX_GROUPS
     methods = {}
     for name, each in held.items():
         detectors = validated.detectors(name)
@@ -157,8 +156,7 @@ def _summary(validated: _Validated, writer: ResultsWriter) -> dict[str, Any]:
         "lesion": describe(model, study, cohort.feature_names, applied=False) | about,
     }
     if not names_people(cohort):
-        counts = sum(np.bincount(marks.lesion[marks.usable], minlength=2) for marks in validated.data.marks)
-        summary["groups"] = dict(zip(_ROW_GROUPS, np.flip(counts).tolist(), strict=True))
+        summary["groups"] = vertex_counts(cohort)
     if "planted" in features:
         own = features[features["method"] == headline]
         chosen = own["planted"][own["frequency"] >= _CONSENSUS]

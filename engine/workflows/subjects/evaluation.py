@@ -9,6 +9,7 @@ import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.settings import Study
+from engine.validation.effect_size import hedges_g
 from engine.validation.intervals import Assessment, HeldOut
 from engine.validation.plan import PlannedSplit
 from engine.validation.rankings import curve_sizes
@@ -103,13 +104,3 @@ class Evaluation:
             by_method.append(table.assign(method=name, frequency=frequency[columns]).iloc[order].query("frequency > 0"))
         leading = ["method", "feature", "frequency", "higher_in"]
         return pd.concat(by_method)[[*leading, *table.columns.difference(leading, sort=False)]]
-
-
-def hedges_g(values: Array, is_first: Array) -> Array:
-    groups = [pd.DataFrame(values[rows], dtype=float) for rows in (is_first, ~is_first)]
-    freedom = (groups[0].count() + groups[1].count() - 2).clip(lower=1)
-    pooled = np.sqrt(sum(group.var(ddof=0) * group.count() for group in groups) / freedom)
-    # Groups that differ and have no spread within them are measured against the spread of everyone.
-    overall = pd.concat(groups).std(ddof=0)
-    pooled = pooled.where(pooled > 1e-10 * overall, overall).where(overall > 0)
-    return ((groups[0].mean() - groups[1].mean()) / pooled * (1 - 3 / (4 * freedom - 1))).fillna(0).to_numpy()
