@@ -30,8 +30,13 @@ class Features:
 
     @classmethod
     def of(cls, X: Array, dtype: DTypeLike, progress: Progress, *, standardise: bool) -> "Features":
+        """A table that is already standardised and laid out by feature is used as it is, as it may be gigabytes."""
         rows, count = X.shape
-        values, varies = np.empty((count, rows), dtype), np.empty(count, bool)
+        varies = np.empty(count, bool)
+        if X.dtype == dtype and X.flags.f_contiguous and _is_standard(X.T, 100 * float(np.finfo(X.dtype).eps), varies):
+            progress.finish()
+            return cls(X.T, varies)
+        values = np.empty((count, rows), dtype)
         for part in blocks(count, rows, progress):
             values[part] = X[:, part].T
             _centre(values[part], varies[part], standardise)
@@ -59,6 +64,16 @@ class Features:
         scores = np.zeros(self.values.shape[1])
         _combine(self.values, columns, weights, scores)
         return scores
+
+
+def _is_standard(values: Array, rounding: float, varies: Array) -> bool:
+    for part in blocks(len(values), values.shape[1], Progress()):
+        block = values[part].astype(float)
+        variances = np.einsum("ij,ij->i", block, block) / block.shape[1]
+        varies[part] = variances > 0
+        if max(np.abs(block.mean(axis=1)).max(), np.abs(variances - varies[part]).max()) > rounding:
+            return False
+    return True
 
 
 @vector_kernel

@@ -19,6 +19,7 @@ from engine.validation.samples import Samples
 _ROUNDING = {4: 1e-6, 8: 1e-12}
 # In standard deviations. It keeps a wild held-out value, and sums of them, finite in float32.
 _FARTHEST = 1e15
+_MOST_VALUES_COPIED = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +120,21 @@ def _single(standardised: Array) -> Array:
     return standardised.clip(-_FARTHEST, _FARTHEST, out=standardised).astype(np.float32)
 
 
+def is_laid_out_by_feature(rows: int, columns: int) -> bool:
+    """A large, wide table is prepared so, and the selectors then need no float32 copy of their own."""
+    return columns > rows and rows * columns > _MOST_VALUES_COPIED
+
+
 def _gathered(X: Array, rows: Array, columns: Array) -> Array:
-    return X[rows] if len(columns) == X.shape[1] else X[np.ix_(rows, columns)]
+    def values(block: slice) -> Array:
+        return X[rows, block] if len(columns) == X.shape[1] else X[np.ix_(rows, columns[block])]
+
+    if not is_laid_out_by_feature(len(rows), len(columns)):
+        return values(slice(None))
+    gathered = np.empty((len(rows), len(columns)), X.dtype, order="F")
+    for block in column_blocks(gathered):
+        gathered[:, block] = values(block)
+    return gathered
 
 
 def column_means(X: Array) -> Array:

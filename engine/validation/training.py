@@ -32,7 +32,10 @@ class Training:
 
 def take_columns(X: Array, columns: Array) -> Array:
     """With no copy when they are all of them, in order."""
-    return X if np.array_equal(columns, np.arange(X.shape[1])) else X.take(columns, axis=1)
+    if np.array_equal(columns, np.arange(X.shape[1])):
+        return X
+    # `take` is the faster, but would first copy all of a table that is laid out by feature.
+    return X.take(columns, axis=1) if X.flags.c_contiguous else np.ascontiguousarray(X[:, columns])
 
 
 def fit_classifier(

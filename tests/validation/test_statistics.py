@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from engine.core.progress import Progress
 from engine.core.settings import Classifier, Validation
 from engine.core.study_file import make_study
+from engine.selection import TwoStep
 from engine.validation import tuning
 from engine.validation.balance import differences
 from engine.validation.intervals import Assessment, HeldOut
@@ -67,6 +68,27 @@ def test_preparation_agrees_with_scikit_learn():
     theirs = make_pipeline(SimpleImputer(), StandardScaler()).fit(samples.X[train])
     np.testing.assert_allclose(X, theirs.transform(samples.X[train]), atol=1e-5)
     np.testing.assert_allclose(prepared(preparation, samples, test), theirs.transform(samples.X[test]), atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [Validation(), Validation(harmonise=True, remove_confounds="training")])
+@pytest.mark.parametrize("first_usable", [0, 5])
+def test_a_large_table_is_prepared_alike_and_selected_from_with_no_copy(monkeypatch, options, first_usable):
+    samples, train = cohorts.samples(regions=14, effect=0.3), np.arange(4, 36)
+    samples.X[:, 9] = 0.5
+    samples = replace(samples, usable=samples.usable[first_usable:])
+    usual = Preparation.fit(samples, train, options, False, Progress())[1]
+    monkeypatch.setattr("engine.validation.preparation._MOST_VALUES_COPIED", 0)
+    large = Preparation.fit(samples, train, options, False, Progress())[1]
+    np.testing.assert_allclose(large, usual, atol=1e-5)
+
+    copying, sharing = (TwoStep(8, resamples=3, step=0.2).fit(X, samples.y[train]) for X in (usual, large))
+    assert np.shares_memory(sharing._features.values, large)
+    np.testing.assert_array_equal(sharing._features.varies, copying._features.varies)
+    np.testing.assert_array_equal(sharing.order_, copying.order_)
+    for unready in large + np.float32(0.01), large * np.float32(1.01):
+        assert not np.shares_memory(
+            TwoStep(8, resamples=1, step=0.2).fit(unready, samples.y[train])._features.values, unready
+        )
 
 
 @pytest.mark.parametrize("tangent", [False, True])
