@@ -183,31 +183,30 @@ def add_permutation_losses(
     rng: np.random.Generator,
     losses: Array,
 ) -> None:
-    """For each feature that the tree uses, add the weight of right answers lost by shuffling it among weighted rows."""
-    rows, donors, count = np.empty(len(labels), np.int64), np.empty(len(labels), np.int64), 0
-    for row in range(len(labels)):
-        if weights[row] > 0:
-            rows[count] = donors[count] = row
-            count += 1
-    accuracy = 0.0
-    # The first turn shuffles nothing, and so finds the accuracy that the others are measured against.
-    for turn in range(-1, len(features)):
-        shuffled = features[turn] if turn >= 0 else _LEAF
-        is_new = turn < 0 or shuffled != _LEAF
-        for earlier in range(turn):
-            is_new &= features[earlier] != shuffled
-        if not is_new:
-            continue
-        right = 0.0
-        for place in range(count):
-            pick = place + int(rng.random() * (count - place))
+    """For each feature that the tree uses, add the weight of right answers lost by shuffling it among weighted rows.
+
+    Only the rows whose path meets the feature can change, and only from that node on, so the others are not routed.
+    """
+    donors, is_right = np.flatnonzero(weights > 0), np.zeros(len(labels), np.bool_)
+    # Each feature's meetings are chained from its latest: (row, node, the meeting before).
+    meetings, latest = [(0, 0, 0)], np.zeros(len(values), np.int64)
+    for row in donors:
+        node = 0
+        while features[node] != _LEAF:
+            feature = features[node]
+            if not latest[feature] or meetings[latest[feature]][0] != row:
+                meetings.append((int(row), node, int(latest[feature])))
+                latest[feature] = len(meetings) - 1
+            node = outcomes[node] + (values[feature, row] > thresholds[node])
+        is_right[row] = outcomes[node] == labels[row]
+    for shuffled in features:
+        place = 0
+        while shuffled != _LEAF and latest[shuffled]:
+            row, node, latest[shuffled] = meetings[latest[shuffled]]
+            pick = place + int(rng.random() * (len(donors) - place))
             donors[place], donors[pick] = donors[pick], donors[place]
-            row, node = rows[place], 0
             while features[node] != _LEAF:
                 source = donors[place] if features[node] == shuffled else row
                 node = outcomes[node] + (values[features[node], source] > thresholds[node])
-            right += weights[row] * (outcomes[node] == labels[row])
-        if turn < 0:
-            accuracy = right
-        else:
-            losses[shuffled] += accuracy - right
+            losses[shuffled] += weights[row] * (int(is_right[row]) - int(outcomes[node] == labels[row]))
+            place += 1
