@@ -27,20 +27,17 @@ def dynamic_variability(
     series: Array, window: int, step: int = 1, *, runs: Array | None = None, kept: Array | None = None
 ) -> Array:
     """The sample standard deviation of each edge's correlation across the windows."""
+    from engine.connectivity.variability import add_squared_deviations  # brings Numba, which no other measure needs
+
     scaled, windows = _windowed(series, window, step, runs, kept)
     if len(windows) < 2:
         raise ValueError(f"Variability needs two windows or more, and the scan holds only one of {window} volumes.")
     total, count = summed_correlation(scaled, windows)
     mean = to_matrix(mean_correlation(total, count))
-    squares, deviation = np.zeros((2, *mean.shape))
+    squares = np.zeros_like(mean)
     for core, scales, extras in bundles(scaled, windows):
-        for scale, extra in zip(scales, extras, strict=True):
-            unit = np.concatenate([core * scale, extra])
-            np.matmul(unit.T, unit, out=deviation)
-            deviation -= mean
-            deviation[scale == 0] = deviation[:, scale == 0] = 0
-            squares += np.square(deviation, out=deviation)
-    return np.sqrt(to_triangle(squares) / np.where(count > 1, count - 1, np.nan))
+        add_squared_deviations(core.T @ core, scales, extras, mean, squares)
+    return np.sqrt(to_triangle(squares.T) / np.where(count > 1, count - 1, np.nan))
 
 
 def window_matrix(series: Array, rows: Array) -> Array:
