@@ -10,9 +10,18 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-PROGRAM = [sys.executable, str(Path(__file__).resolve().parents[2] / "main.py")]
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+PROGRAM = [sys.executable, str(ROOT / "main.py")]
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+sys.exit(status)
+"""
 
 
 @dataclass
@@ -36,17 +45,31 @@ def best_time(function, repeats=3):
     return min(times), result
 
 
-def command(*words, home=None):
-    """The wall time, peak memory in GB and output of ``neurosieve WORDS`` in a process of its own.
+def process(words, home=None):
+    """The wall time, peak memory in GB and output of a program.
 
-    ``home`` is where it keeps its cache of features; by default an empty one.
+    ``home`` is where NeuroSieve keeps its cache of features; by default an empty one.
     """
     with TemporaryDirectory() as empty:
         environment = os.environ | {"NEUROSIEVE_HOME": str(home or empty)}
-        started = time.perf_counter()
-        process = subprocess.Popen([*PROGRAM, *map(str, words)], env=environment, stdout=subprocess.PIPE, text=True)
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"neurosieve {words} failed:\n{output}")
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20, output
+        # Linux counts a parent's memory in its child's peak, so a small process stands between.
+        words = [sys.executable, "-S", "-c", _MEASURE, *map(str, words)]
+        ended = subprocess.run(words, env=environment, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    if ended.returncode:
+        raise RuntimeError(f"{words[4:]} failed:\n{ended.stdout}")
+    output, _, measured = ended.stdout.rstrip().rpartition("\n")
+    return *map(float, measured.split()), output
+
+
+def command(*words, home=None):
+    return process([*PROGRAM, *words], home)
+
+
+def estimate_of(study_file):
+    """What a check promises for this study."""
+    from engine.core.study_file import load_study
+    from engine.workflows import check_study
+
+    with TemporaryDirectory() as empty, patch.dict(os.environ, NEUROSIEVE_HOME=empty):
+        estimate = check_study(load_study(study_file)).estimate
+    return f"estimated {estimate.seconds:.0f} s and {estimate.gigabytes:.2f} GB"

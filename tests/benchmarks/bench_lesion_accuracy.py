@@ -1,4 +1,4 @@
-"""Whole lesion studies on simulated cohorts: time, memory, the estimate, accuracy, and applying the model."""
+"""How well lesion studies do on simulated cohorts, with lesions and without."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,10 @@ from unittest.mock import patch
 import numpy as np
 
 from engine.core.study_file import load_study
-from engine.results.folder import Results
 from engine.simulation.lesion import NOISE, simulate, write
-from engine.workflows import check_study, run_study, write_demo
-from tests.benchmarks.harness import Row, command
+from engine.workflows import run_study
+from tests.benchmarks.harness import Row
 
-PATIENTS = {"paper": 22, "large": 220}
 COHORTS = 5
 
 
@@ -23,16 +21,6 @@ def accuracy(methods):
         f"AUC {selected['auc']:.3f} with {selected['features']:.0f} features and {everything['auc']:.3f} with all; "
         f"{selected['lesions_found']:.0%} found, {selected['false_clusters_per_person']:.2f} false clusters a person"
     )
-
-
-def whole_study(path, name):
-    study, out = load_study(path), path.parent / "results"
-    seconds, peak, _ = command("run", path, "--out", out)
-    estimate = check_study(study).estimate
-    note = f"Estimated {estimate.seconds:.0f} s and {estimate.gigabytes:.1f} GB; "
-    yield Row("Lesion study", name, seconds, peak_gb=peak, note=note + accuracy(Results.open(out).summary["methods"]))
-    seconds, peak, _ = command("apply", out, study.data.features / "P001", "--out", path.parent / "applied")
-    yield Row("Apply a lesion model", f"one person of: {name}", seconds, peak_gb=peak)
 
 
 def fresh_cohorts(folder, effect):
@@ -54,11 +42,5 @@ def fresh_cohorts(folder, effect):
 
 def run(sizes):
     with TemporaryDirectory() as scratch, patch.dict(os.environ, NEUROSIEVE_HOME=scratch):
-        folder = Path(scratch)
         if "small" in sizes:
-            yield from whole_study(write_demo("lesion", folder / "demo"), "the demo")
-            yield from (fresh_cohorts(folder, effect) for effect in (1.0, 0.0))
-        for size, patients in PATIENTS.items():
-            if size in sizes:
-                path = write(simulate(patients, 0, subdivisions=2), folder / size)
-                yield from whole_study(path, f"{patients} patients × 327,684 vertices × 28 features")
+            yield from (fresh_cohorts(Path(scratch), effect) for effect in (1.0, 0.0))

@@ -1,0 +1,90 @@
+"""Whole studies at three sizes: checking, running, reporting and applying, each by all three routes."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from engine.core.presets import quick_limits
+from engine.core.study_file import load_study
+from engine.results.folder import Results
+from engine.workflows import write_demo
+from tests.benchmarks import cohorts
+from tests.benchmarks.harness import SHARED, Row, command, estimate_of
+from tests.benchmarks.routes import ROUTES, measure
+
+ON_ONE_CORE = ("NYU age study", "22 patients")
+
+
+def real(name, folder):
+    return SHARED / "studies" / f"{name}.toml"
+
+
+def quick_look(write, folder):
+    """With the settings that the wizard proposes."""
+    path = write(folder)
+    return cohorts.with_changes(path, quick_limits(load_study(path)), path)
+
+
+STUDIES = {
+    "small": {
+        "ADHD study, real, 40 × 116 regions": partial(real, "cni-adhd"),
+        "Connectivity demo, 100 × 264": partial(write_demo, "connectivity"),
+        "Lesion demo": partial(write_demo, "lesion"),
+        "Table, 60 × 500": partial(cohorts.table, people=(20, 40), columns=500),
+    },
+    "paper": {
+        "NYU age study, real, 114 × 200": partial(real, "abide-nyu-age"),
+        "The paper's protocol, 397 × 264": partial(cohorts.scans, people=(193, 204), regions=264, volumes=124),
+        "22 patients, 327,684 vertices": partial(cohorts.cortices, patients=22),
+        "Table, 400 × 2,000": partial(cohorts.table, people=(150, 250), columns=2000),
+    },
+    "large": {
+        "Quick look, 4,000 × 400": partial(
+            quick_look, partial(cohorts.scans, people=(1200, 2800), regions=400, volumes=200, effect=0.05, seed=11)
+        ),
+        "220 patients, 327,684 vertices": partial(cohorts.cortices, patients=220),
+        "Table, quick look, 4,000 × 2,000": partial(
+            quick_look, partial(cohorts.table, people=(1500, 2500), columns=2000, effect=0.2)
+        ),
+    },
+}
+
+
+def new_data(study):
+    """One person's scan or folder, or the whole table."""
+    if study.kind == "connectivity":
+        return next(path for path in sorted(Path(study.data.series).rglob("*.*")) if path.suffix in (".npy", ".1D"))
+    return study.data.features / "P001" if study.kind == "lesion" else study.data.features
+
+
+def rows_of(name, path, folder):
+    study, estimate, scores = load_study(path), estimate_of(path), set()
+    for route in ROUTES:
+        out, report, applied = (folder / part for part in ("results", "report.pdf", "applied"))
+        jobs = {"check": [path], "run": [path, out], "report": [out, report]}
+        if SHARED not in path.parents:
+            jobs["apply"] = [out, new_data(study), applied]
+        for job, paths in jobs.items():
+            seconds, peak, stall = measure(route, job, *paths, tr=study.data.tr if job == "apply" else None)
+            row = Row(f"{job.capitalize()}: {route}", name, seconds, peak_gb=peak)
+            row.note = f"longest stall {stall * 1000:.0f} ms" if stall else ""
+            if job == "run":
+                summary = Results.open(out).summary
+                scores.add(auc := summary["methods"][summary["headline"]]["auc"])
+                row.note = f"{estimate}; AUC {auc:.3f}; {row.note}".rstrip("; ")
+            if job == "run" and route == ROUTES[0] and name.startswith(ON_ONE_CORE):
+                row.peer, row.peer_seconds = "one core", command("run", path, "--out", folder / "one", "--jobs", 1)[0]
+            yield row
+        report.unlink()
+        for made in out, applied:
+            shutil.rmtree(made, ignore_errors=True)
+    assert len(scores) == 1, "the routes gave different results"
+
+
+def run(sizes):
+    for size in sizes:
+        for name, write in STUDIES[size].items():
+            with TemporaryDirectory() as scratch:
+                if (path := write(Path(scratch, "data"))).exists():
+                    yield from rows_of(name, path, Path(scratch))
