@@ -4,16 +4,20 @@ from argparse import Namespace
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from engine import workflows
 from engine.commands.console import FAULT, console_progress, print_problems, print_summary
 from engine.core.errors import raise_errors, refusal
 from engine.core.progress import Progress
 from engine.core.study_file import load_study
-from engine.core.words import duration
+from engine.core.words import count, duration, listed
 from engine.inputs.review import review
 from engine.results.folder import is_finished, is_unfinished
 from engine.results.writer import StorageError, continue_elsewhere
+
+if TYPE_CHECKING:
+    from engine.workflows.kinds import Estimate
 
 _DATA_OPTIONS = ("tr", "id", "sheet", "exclude", "variant", "variable", "orientation")
 
@@ -32,12 +36,17 @@ def check(arguments: Namespace) -> int:
     found = workflows.check_study(study, Progress(), jobs=arguments.jobs)
     print(review(found.cohort, study).as_text(), end="\n\n")
     print_problems(problem for problem in found.problems if problem.severity != "error")
+    if quicker := workflows.propose(study, found, arguments.jobs):
+        settings = listed([f"{key} = {value}" for key, value in quicker.changes.items()])
+        print(f"For a first answer in {_cost(quicker.estimate)}, set {settings}.")
     raise_errors(found.problems)
-    print(
-        f"Ready to run. It will take about {duration(found.estimate.seconds)} "
-        f"and {found.estimate.gigabytes:.1f} GB of memory."
-    )
+    print(f"Ready to run. It will take {_cost(found.estimate)}.")
     return 0
+
+
+def _cost(estimate: "Estimate") -> str:
+    cores = count(estimate.cores, "core")
+    return f"about {duration(estimate.seconds)} and {estimate.gigabytes:.1f} GB of memory, on {cores}"
 
 
 def run(arguments: Namespace) -> int:

@@ -64,6 +64,20 @@ PRESETS: dict[Kind, tuple[Preset, ...]] = {
 }
 
 
+def quick_limits(study: Study) -> dict[str, Any]:
+    """The changes that give a large cohort its first answer in minutes."""
+    selection, repeats, changes = study.selection, study.validation.repeats, dict[str, Any]()
+    if repeats > (most := 3 if study.validation.scheme == "holdout" and study.kind != "lesion" else 1):
+        changes["validation.repeats"] = most
+    if "two-step" in selection.methods and selection.resamples > 3:
+        changes["selection.resamples"] = 3
+    if selection.eliminates and selection.drop_share < 0.2:
+        changes["selection.drop_share"] = 0.2
+    if study.kind == "lesion" and study.lesion.training_vertices > 300_000:
+        changes["lesion.training_vertices"] = 300_000
+    return changes
+
+
 def with_preset(study: Study, preset: Preset) -> Study:
     """The study with this preset, and with nothing left of another."""
     return changed(study, {key: None for other in PRESETS[study.kind] for key in other.changes} | preset.changes)

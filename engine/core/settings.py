@@ -161,6 +161,10 @@ class Selection(Section):
         False, "Literal mRMR formula", "The paper's sequential search as printed, which fails on rare lesions."
     )
 
+    @property
+    def eliminates(self) -> bool:
+        return not {"two-step", "svm-rfe"}.isdisjoint(self.methods)
+
 
 class Classifier(Section):
     method: Literal["svm", "rusboost", "logistic"] = option("svm", "Classifier", "What is fitted to the kept features.")

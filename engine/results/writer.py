@@ -5,7 +5,7 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
+from numpy.lib import format as npy
 
 from engine import FORMAT, __version__
 from engine.core import archive
@@ -78,6 +79,15 @@ class ResultsWriter:
     def array(self, name: str, values: Array) -> None:
         with atomic_path(self.folder / "arrays" / f"{name}.npy") as temporary:
             np.save(temporary, values, allow_pickle=False)
+
+    def stacked_array(self, name: str, parts: Iterable[Array], rows: int) -> None:
+        """As ``array`` of the C-ordered parts joined, which are never all in memory."""
+        with atomic_path(self.folder / "arrays" / f"{name}.npy") as temporary, temporary.open("wb") as file:
+            for part in parts:
+                if not file.tell():
+                    header = npy.header_data_from_array_1_0(part) | {"shape": (rows, *part.shape[1:])}
+                    npy.write_array_header_1_0(file, header)
+                file.write(part.data)
 
     def record(self, name: str, record: Fitted) -> None:
         archive.save(record, self.folder / name)

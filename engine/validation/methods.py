@@ -8,9 +8,9 @@ from engine.core.arrays import Array
 from engine.core.parallel import derive_seed
 from engine.core.progress import Progress
 from engine.core.settings import Classifier, Study
+from engine.validation.costs import classifier_seconds
 from engine.validation.fitted_method import FittedMethod
-from engine.validation.rankings import Rankings, planned_size, selection_seconds
-from engine.validation.registry import classifier_seconds
+from engine.validation.rankings import Rankings, curve_sizes, planned_size, selection_seconds
 from engine.validation.training import Training, fit_classifier
 from engine.validation.tuning import SIZE_FOLDS, lighter, tune_boosting, tune_sizes, tuning_rows, tuning_trees
 
@@ -28,6 +28,14 @@ def _is_tuned(study: Study) -> bool:
     return study.classifier.tune and study.classifier.method == "rusboost"
 
 
+def curve_seconds(study: Study, rows: int, columns: int) -> float:
+    """A classifier for each method at each size of the curve."""
+    settings, sizes = study.classifier, curve_sizes(study, columns)
+    return len(study.selection.methods) * sum(
+        classifier_seconds(settings.method, settings, rows, size) for size in sizes
+    )
+
+
 def _step_seconds(study: Study, rows: int, columns: int, baselines: bool) -> dict[str, float]:
     settings, size = study.classifier, planned_size(study, columns)
 
@@ -36,7 +44,9 @@ def _step_seconds(study: Study, rows: int, columns: int, baselines: bool) -> dic
         tuning = tuning_trees(settings) * classifier_seconds("rusboost", one_tree, int(0.7 * tuning_rows(rows)), width)
         return classifier_seconds(settings.method, settings, rows, width) + tuning * _is_tuned(study)
 
-    inner = sum(selection_seconds(lighter(study), tuning_rows(rows) * (SIZE_FOLDS - 1) // SIZE_FOLDS, columns).values())
+    inner_rows = tuning_rows(rows) * (SIZE_FOLDS - 1) // SIZE_FOLDS
+    inner = sum(selection_seconds(lighter(study), inner_rows, columns).values())
+    inner += curve_seconds(study, inner_rows, columns)
     seconds = {
         "sizes": SIZE_FOLDS * inner * (study.selection.features == "auto"),
         "rankings": sum(selection_seconds(study, rows, columns).values()),

@@ -28,7 +28,8 @@ def curve_sizes(study: Study, columns: int) -> tuple[int, ...]:
 
 def selection_seconds(study: Study, rows: int, columns: int) -> dict[Any, float]:
     """The estimated time of each fit that the study's methods need, by what builds it."""
-    return {SELECTORS[name].build: SELECTORS[name].seconds(rows, columns, study) for name in study.selection.methods}
+    entries, size = [SELECTORS[name] for name in study.selection.methods], planned_size(study, columns)
+    return {entry.build: entry.seconds(rows, columns, size, study) for entry in entries}
 
 
 class Rankings:

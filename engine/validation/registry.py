@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from engine import classifiers, selection
 from engine.core.settings import Classifier, NetworkScheme, Study
+from engine.validation import costs
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Request:
 class SelectorEntry:
     """Methods with the same ``build`` share one fit, of which ``view`` gives this method's side.
 
-    ``seconds`` is one fit's time on one core, from the rows, the columns and the study.
+    ``seconds`` is one fit's time on one core, from the rows, the columns, the size and the study.
     """
 
     build: Callable[[Request], Any]
-    seconds: Callable[[int, int, Study], float]
+    seconds: Callable[[int, int, int, Study], float]
     view: Callable[[Any], Any] = lambda fitted: fitted
     cuts_itself: bool = False
 
@@ -72,35 +73,18 @@ def _sequential(request: Request) -> Any:
     return selection.SequentialMRMR(literal=request.study.selection.literal)
 
 
-def gram_side(rows: float, columns: int) -> float:
-    """About the side of the largest square matrix in a fit: a long, narrow table never gets one of rows × rows."""
-    return min(rows, max(1000, 20 * columns))
-
-
-def _elimination_seconds(rows: float, columns: int, study: Study) -> float:
-    if study.selection.drop_share:
-        return 3e-11 * rows**2 * columns + 2e-9 * rows * columns / study.selection.drop_share + 0.01
-    return columns * (2.5e-10 * rows * gram_side(rows, columns) + 4.5e-8 * rows + 2e-6) + 0.005
-
-
-def _two_step_seconds(rows: int, columns: int, study: Study) -> float:
-    return study.selection.resamples * _elimination_seconds(0.75 * rows, columns, study)
-
-
-def _per_cell(seconds: float, fixed: float = 0.0) -> Callable[[int, int, Study], float]:
-    return lambda rows, columns, _: seconds * rows * columns + fixed
-
-
 SELECTORS = {
-    "two-step": SelectorEntry(_two_step, _two_step_seconds),
-    "svm-rfe": SelectorEntry(_svm_rfe, _elimination_seconds),
-    "fscs": SelectorEntry(_fscs, _per_cell(5e-8)),
-    "mrmr-mid": SelectorEntry(_mrmr("mid"), _per_cell(3e-8)),
-    "mrmr-miq": SelectorEntry(_mrmr("miq"), _per_cell(3e-8)),
-    "forest-gini": SelectorEntry(_forest, _per_cell(1e-7, 0.05), lambda fitted: fitted.ranked_by("gini")),
-    "forest-oob": SelectorEntry(_forest, _per_cell(1e-7, 0.05), lambda fitted: fitted.ranked_by("oob")),
-    "mrmr-forward": SelectorEntry(_sequential, _per_cell(1e-8), lambda fitted: fitted.searched("forward"), True),
-    "mrmr-backward": SelectorEntry(_sequential, _per_cell(1e-8), lambda fitted: fitted.searched("backward"), True),
+    "two-step": SelectorEntry(_two_step, costs.two_step),
+    "svm-rfe": SelectorEntry(_svm_rfe, costs.svm_rfe),
+    "fscs": SelectorEntry(_fscs, costs.fscs),
+    "mrmr-mid": SelectorEntry(_mrmr("mid"), costs.mrmr),
+    "mrmr-miq": SelectorEntry(_mrmr("miq"), costs.mrmr),
+    "forest-gini": SelectorEntry(_forest, costs.forest, lambda fitted: fitted.ranked_by("gini")),
+    "forest-oob": SelectorEntry(_forest, costs.forest, lambda fitted: fitted.ranked_by("oob")),
+    "mrmr-forward": SelectorEntry(_sequential, costs.sequential_mrmr, lambda fitted: fitted.searched("forward"), True),
+    "mrmr-backward": SelectorEntry(
+        _sequential, costs.sequential_mrmr, lambda fitted: fitted.searched("backward"), True
+    ),
 }
 
 
@@ -112,11 +96,3 @@ def build_classifier(name: str, settings: Classifier, seed: int, jobs: int | Non
             settings.trees, settings.learning_rate, settings.minority_share, settings.max_depth, seed, jobs
         )
     return {"svm": classifiers.LinearSVM, "logistic": classifiers.Logistic}[name](settings.C)
-
-
-def classifier_seconds(name: str, settings: Classifier, rows: int, columns: int) -> float:
-    if name in get_args(NetworkScheme):
-        return 0.5 + 2e-7 * rows * columns
-    if name == "rusboost":
-        return settings.trees * (2e-4 + columns * (1e-5 + 4e-10 * rows))
-    return 0.003 + 3e-9 * rows * columns + (3e-11 * columns + 5e-8) * rows * min(rows, max(columns, 300))

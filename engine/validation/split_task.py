@@ -11,7 +11,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Classifier, Study
 from engine.validation.coding import ConfoundCoding
 from engine.validation.fitted_method import FittedMethod
-from engine.validation.methods import Fits, fit_methods, fitting_seconds, headline_only
+from engine.validation.methods import Fits, curve_seconds, fit_methods, fitting_seconds, headline_only
 from engine.validation.plan import PlannedSplit
 from engine.validation.preparation import Preparation, standardise
 from engine.validation.rankings import curve_sizes
@@ -20,7 +20,7 @@ from engine.validation.samples import Samples
 from engine.validation.training import Training, fit_classifier
 
 CONFOUNDS_ONLY, TANGENT_LOGISTIC = "confounds-only", "tangent-logistic"
-_PREPARING_SECONDS_A_VALUE = 6e-9
+_PREPARING_SECONDS_A_VALUE = 1.2e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,8 @@ def _preparing_seconds(study: Study, rows: int, columns: int) -> float:
 def split_seconds(study: Study, rows: int, columns: int, baselines: bool = True) -> float:
     """An estimate for one core and this many training rows."""
     tangent = _tangent_seconds(rows, columns) if baselines and study.validation.tangent_baseline else 0
-    return _preparing_seconds(study, rows, columns) + fitting_seconds(study, rows, columns, baselines) + tangent
+    curve = curve_seconds(study, rows, columns) if baselines else 0
+    return _preparing_seconds(study, rows, columns) + fitting_seconds(study, rows, columns, baselines) + tangent + curve
 
 
 def fit_split(

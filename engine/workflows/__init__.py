@@ -5,6 +5,7 @@ from engine.core.lazy import lazy_exports
 _EXPORTS = {
     "apply_model": "apply",
     "check_study": "check",
+    "propose": "check",
     "read_cohort": "check",
     "run_study": "run",
     "self_test": "verify",

@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 from engine.core.cohort import Cohort
 from engine.core.errors import Problem
 from engine.core.parallel import worker_count
+from engine.core.presets import quick_limits
 from engine.core.progress import Progress
 from engine.core.settings import Study
+from engine.core.study_file import changed
 from engine.workflows.kinds import Estimate, workflow_of
 
+LONG_SECONDS = 15 * 60
 _SEVERITIES = ("error", "warning", "note")
+_WAYS_TO_SHRINK = {
+    "connectivity": "drop a share of the edges a step (selection.drop_share), or use fewer people or regions",
+    "table": "drop a share of the features a step (selection.drop_share), or use fewer people or features",
+    "lesion": "train on fewer vertices (lesion.training_vertices), or use fewer features",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,14 @@ class Check:
     cohort: Cohort
     problems: list[Problem]
     estimate: Estimate | None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Changes to a study's settings that give a first answer much sooner, or in less memory."""
+
+    changes: dict[str, Any]
+    estimate: Estimate
 
 
 def read_cohort(study: Study, progress: Progress | None = None, jobs: int | None = -1) -> Cohort:
@@ -34,28 +51,45 @@ def check_study(
     """``cohort`` spares reading again, unless one of its files has changed since."""
     if cohort is None or any(_changed_since(path, cohort.read_at) for path in cohort.files):
         cohort = read_cohort(study, progress, jobs)
-    workflow = workflow_of(study.kind)
     problems = list(cohort.problems)
     # Where an error has left no one, empty groups are no second fault.
     if len(cohort.rows) or all(problem.severity != "error" for problem in problems):
-        problems += workflow.check(study, cohort)
+        problems += workflow_of(study.kind).check(study, cohort)
     estimate = None
     if all(problem.severity != "error" for problem in problems):
-        estimate = workflow.estimate(study, cohort, worker_count(jobs))
-        problems += _memory_problems(estimate)
+        estimate = _estimate(study, cohort, jobs)
+        if estimate.gigabytes > (free := _free_gigabytes()):
+            message = f"This study needs about {estimate.gigabytes:.1f} GB of memory, and {free:.1f} GB is free."
+            remedy = f"Close other programs, {_WAYS_TO_SHRINK[study.kind]}."
+            problems.append(Problem("too-little-memory", message, remedy))
     if progress:
         progress.finish()
     return Check(cohort, sorted(problems, key=lambda problem: _SEVERITIES.index(problem.severity)), estimate)
+
+
+def propose(study: Study, check: Check, jobs: int | None = -1) -> Proposal | None:
+    """For a study that is long, or too large for the memory."""
+    usual, free = check.estimate, _free_gigabytes()
+    if usual is None or (usual.seconds <= LONG_SECONDS and usual.gigabytes <= free):
+        return None
+    changes = quick_limits(study)
+    quick = _estimate(changed(study, changes), check.cohort, jobs)
+    helps = quick.gigabytes <= free and (quick.seconds < 0.7 * usual.seconds or usual.gigabytes > free)
+    return Proposal(changes, quick) if helps else None
+
+
+def _estimate(study: Study, cohort: Cohort, jobs: int | None) -> Estimate:
+    """On as many of the cores as the memory has room for, as each holds a split of its own."""
+    cores, free = worker_count(jobs), _free_gigabytes()
+    while (estimate := workflow_of(study.kind).estimate(study, cohort, cores)).gigabytes > free and cores > 1:
+        cores = cores * 3 // 4
+    return estimate
 
 
 def _changed_since(path: Path, moment: float) -> bool:
     return not path.exists() or path.stat().st_mtime > moment
 
 
-def _memory_problems(estimate: Estimate) -> list[Problem]:
-    usable = (psutil.virtual_memory().available + psutil.Process().memory_info().rss) / 2**30
-    if estimate.gigabytes <= usable:
-        return []
-    message = f"This study needs about {estimate.gigabytes:.1f} GB of memory, and {usable:.1f} GB is free."
-    remedy = "Close other programs, run on fewer cores (--jobs 1), or use fewer people, regions or training vertices."
-    return [Problem("too-little-memory", message, remedy)]
+def _free_gigabytes() -> float:
+    """With what this process holds already, as estimates count the cohort."""
+    return float(psutil.virtual_memory().available + psutil.Process().memory_info().rss) / 2**30

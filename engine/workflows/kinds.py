@@ -18,6 +18,12 @@ from engine.validation.loop import Runner
 class Estimate:
     seconds: float
     gigabytes: float
+    cores: int
+
+
+def speed_up(cores: int) -> float:
+    """Cores share the memory's speed, and wait for each other's Python."""
+    return float(cores**0.8)
 
 
 class Workflow(Protocol):

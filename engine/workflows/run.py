@@ -41,9 +41,9 @@ def run_study(
         with claim(folder, study, *identify(study, check.cohort, progress.part(0.01), jobs)) as writer:
             if writer is None:
                 return Results.open(folder)
-            progress.expect(check.estimate.seconds)
+            runner = Runner(writer, check.estimate.cores, remote)
+            progress.expect(check.estimate.seconds * runner.jobs / runner.workers)
             writer.table("people", check.cohort.rows)
-            runner = Runner(writer, jobs, remote)
             own, predictor = workflow_of(study.kind).run(study, check.cohort, runner, writer, progress.part(0.97))
             summary = cohort_summary(study, check.cohort, check.problems) | own
             validation = summary["methods"][summary["headline"]]

@@ -48,7 +48,7 @@ def check(study: Study, cohort: TableCohort) -> list[Problem]:
 
 
 def estimate(study: Study, cohort: TableCohort, jobs: int) -> Estimate:
-    return Plan(study, cohort, len(cohort.feature_names)).estimate(jobs)
+    return Plan(study, cohort, len(cohort.feature_names)).estimate(jobs, value_bytes=8)
 
 
 def run(

@@ -1,9 +1,7 @@
 """Step 5: what will run, how long it will take, and where the results go."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QGridLayout
@@ -15,7 +13,7 @@ from engine.core.settings import Study
 from engine.core.study_file import changed, save_study
 from engine.core.words import count, display_name, duration, listed
 from engine.inputs.lesion_people import VERTEX_GROUPS, names_people, vertex_counts
-from engine.workflows.check import Check
+from engine.workflows.check import Check, Proposal, propose
 from engine.workflows.common import lies_inside
 from gui import dialogs, state
 from gui.jobs import StudyJob, title_of
@@ -31,23 +29,12 @@ from gui.wizard.fields import Form, TextField
 from gui.wizard.page import Page
 from gui.wizard.reading import Reader
 
-LONG_SECONDS = 15 * 60
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """Settings that give a first answer much sooner."""
-
-    study: Study
-    seconds: float
-
-
-def quicker(study: Study) -> Study:
-    limits: dict[str, Any] = {"validation.repeats": min(study.validation.repeats, 1 if study.kind == "lesion" else 3)}
-    if study.kind == "lesion":
-        return changed(study, limits | {"lesion.training_vertices": min(study.lesion.training_vertices, 300_000)})
-    limits["selection.resamples"] = min(study.selection.resamples, 5)
-    return changed(study, limits | {"selection.drop_share": max(study.selection.drop_share, 0.1)})
+_QUICKER = {
+    "validation.repeats": "fewer repeats ({})",
+    "selection.resamples": "fewer resamples ({})",
+    "selection.drop_share": "an elimination that drops {:.0%} of the features a step",
+    "lesion.training_vertices": "{:,} training vertices",
+}
 
 
 def _check(study: Study, reader: Reader, progress: Progress) -> tuple[Check, Proposal | None]:
@@ -56,11 +43,13 @@ def _check(study: Study, reader: Reader, progress: Progress) -> tuple[Check, Pro
     check = workflows.check_study(study, progress.part(0.1), cohort=cohort)
     if check.cohort is not cohort:
         reader.forget()
-    if check.estimate is not None and check.estimate.seconds > LONG_SECONDS:
-        estimate = workflows.check_study(quicker(study), progress.part(0), cohort=check.cohort).estimate
-        if estimate is not None and estimate.seconds < 0.7 * check.estimate.seconds:
-            return check, Proposal(quicker(study), estimate.seconds)
-    return check, None
+    return check, propose(study, check)
+
+
+def _offer(proposal: Proposal) -> str:
+    ways = [_QUICKER[key].format(value) for key, value in proposal.changes.items()]
+    cost = f"about {duration(proposal.estimate.seconds)} and {proposal.estimate.gigabytes:.1f} GB"
+    return f"This study is large. For a first answer in {cost}, use {listed(ways)}."
 
 
 class SummaryPage(Page):
@@ -190,12 +179,9 @@ class SummaryPage(Page):
         self._show_plan(self.draft.study, by_person)
         if estimate is not None:
             self.time.set(f"about {duration(estimate.seconds)}", "You can stop and resume at any time.")
-            self.memory.set(f"about {max(estimate.gigabytes, 0.1):.1f} GB")
+            self.memory.set(f"about {max(estimate.gigabytes, 0.1):.1f} GB", f"On {count(estimate.cores, 'core')}.")
         if self._proposal is not None:
-            lesion = self._proposal.study.kind == "lesion"
-            how = "fewer training vertices" if lesion else "an elimination that drops a tenth of the features a step"
-            sooner = duration(self._proposal.seconds)
-            self._offer.setText(f"That is long. Few repeats and {how} give a first answer in about {sooner}.")
+            self._offer.setText(_offer(self._proposal))
             self._proposed.show()
 
     def _failed(self, error: Exception) -> None:
@@ -208,7 +194,7 @@ class SummaryPage(Page):
 
     def _take_proposal(self) -> None:
         assert self._proposal is not None
-        self.draft.replace(changed(self._proposal.study, {"title": self.draft.study.title or None}))
+        self.draft.change(self._proposal.changes)
         self.enter()
 
     def _show_plan(self, study: Study, by_person: bool = True) -> None:
@@ -223,6 +209,7 @@ def plan_of(study: Study, by_person: bool) -> dict[str, str]:
     selection, validation = study.selection, study.validation
     size = f", {count(selection.features, 'feature')}" if isinstance(selection.features, int) else ""
     size += ", with the number of features tuned" * (selection.features == "auto")
+    step = f", dropping {selection.drop_share:.0%} a step" if selection.drop_share and selection.eliminates else ""
     unit, units = ("person", "people") if by_person else ("vertex", "vertices")
     scheme = {
         "holdout": f"{count(validation.repeats, 'split')}, each holding out {validation.test_share:.0%} of the {units}",
@@ -242,7 +229,7 @@ def plan_of(study: Study, by_person: bool) -> dict[str, str]:
         "Groups": " against ".join(study.group_names if by_person else VERTEX_GROUPS)
         + (f", by {study.outcome.column}" * bool(study.outcome.column)),
         "Measure": display_name(study.connectivity.measure) if study.kind == "connectivity" else "",
-        "Selection": display_name(selection.methods[0]) + size,
+        "Selection": display_name(selection.methods[0]) + size + step,
         "Classifier": display_name(study.classifier.method),
         "Tested on": scheme[validation.scheme],
         "Compared with": " · ".join(map(display_name, others)),

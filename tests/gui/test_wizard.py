@@ -11,7 +11,6 @@ from engine import workflows
 from engine.core.study_file import changed, load_study, options
 from engine.simulation.lesion import simulate, write
 from gui import state
-from gui.wizard import summary
 from gui.wizard.fields import applies
 from tests.gui.driving import write_scans, write_table
 from tests.inputs.test_nifti import SEEDS, write_scan
@@ -205,12 +204,12 @@ def test_results_never_go_into_a_folder_in_use(user, wizard, tmp_path):
 
 
 def test_a_long_study_is_offered_quicker_settings(user, wizard, monkeypatch):
-    monkeypatch.setattr(summary, "LONG_SECONDS", 0)
+    monkeypatch.setattr("engine.workflows.check.LONG_SECONDS", 0)
     choose_groups(user, wizard)
     wizard.draft.change({"validation.repeats": 1000, "selection.resamples": 1000})
     user.press(wizard.steps[4])
     user.press(wizard.summary.speed_up)
-    assert (wizard.draft.study.validation.repeats, wizard.draft.study.selection.drop_share) == (3, 0.1)
+    assert (wizard.draft.study.validation.repeats, wizard.draft.study.selection.drop_share) == (3, 0.2)
 
 
 def test_a_table_is_recognised_and_a_feature_can_be_unticked(user, tmp_path):

@@ -4,23 +4,38 @@ import pytest
 
 from engine.core.errors import UserError
 from engine.core.progress import Progress
+from engine.core.study_file import changed
 from engine.validation import cluster
 from engine.workflows import run_study
 from tests.cohorts import connectivity_study
+from tests.lesion import formats
 from tests.workflows.test_connectivity import TABLES, same_tables
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 
 
-def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(tmp_path):
-    study, _ = connectivity_study(tmp_path, {"validation.repeats": 12, "validation.permutations": 9})
+def run_losing_a_worker(study, folder):
     with distributed.LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
         doomed = [psutil.Process(local.workers[0].pid)]
         progress = Progress(on_partial=lambda _: doomed and doomed.pop().kill())
-        remote = run_study(study, tmp_path / "remote", progress, cluster=local.scheduler_address)
+        results = run_study(study, folder, progress, cluster=local.scheduler_address)
     assert not doomed
+    return results
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(tmp_path):
+    study, _ = connectivity_study(tmp_path, {"validation.repeats": 12, "validation.permutations": 9})
+    remote = run_losing_a_worker(study, tmp_path / "remote")
     assert same_tables(remote, run_study(study, tmp_path / "local"), [*TABLES, "permutations"])
+
+
+def test_so_it_does_for_a_lesion_study(tmp_path):
+    (tmp_path / "people").mkdir()
+    study = formats.write_folders(formats.small_cohort(patients=6), tmp_path / "people")
+    study = changed(study, {"validation.repeats": 3, "lesion.z_score": True})
+    remote = run_losing_a_worker(study, tmp_path / "remote")
+    assert same_tables(remote, run_study(study, tmp_path / "local"), ["outcomes", "features", "clusters", "searches"])
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):

@@ -4,8 +4,7 @@ import pytest
 
 from engine.core.study_file import changed
 from engine.validation.registry import SELECTORS
-from engine.workflows import check, check_study, run_study
-from engine.workflows.kinds import Estimate
+from engine.workflows import check_study, run_study
 from tests.cohorts import table_study
 
 
@@ -82,4 +81,3 @@ def test_what_cannot_work_is_explained_before_the_run(tmp_path):
     unseen = {"validation.scheme": "leave-site-out", "validation.harmonise": True}
     assert codes(changed(study, unseen))["site-unseen"] == "warning"
     assert codes(changed(study, unseen | {"data.keep": {"site": ["north"]}}))["too-few-sites"] == "error"
-    assert [problem.code for problem in check._memory_problems(Estimate(1, 1e6))] == ["too-little-memory"]

@@ -20,8 +20,8 @@ def sweep(levels: Array, lesion: Array, template: Template, least_area: float) -
     hills, n_hills = _hills(falling, *mesh)
     passes = _passes(hills, levels, *mesh)
     passes = passes.take(np.argsort(~passes[:, 2].astype(np.uint16), kind="stable"), axis=0)
-    vertices = (values.take(falling) for values in (levels, hills, template.area, lesion))
-    _grow(*vertices, passes, n_hills, least_area, counts)
+    levels, hills, areas, lesion = (values.take(falling) for values in (levels, hills, template.area, lesion))
+    _grow(levels, hills, areas, lesion, passes, n_hills, least_area, counts)
     return counts
 
 

@@ -21,7 +21,7 @@ from engine.workflows.subjects.evaluation import Evaluation
 
 
 def graph_seconds(study: Study, people: int, regions: int) -> float:
-    local = regions * study.graph.whole_brain_local_efficiency
+    local = 15 * study.graph.whole_brain_local_efficiency
     return 0.3 + people * (2e-10 * regions**3 * (1 + local) + 2e-8 * regions**2 + 2e-5 * regions)
 
 

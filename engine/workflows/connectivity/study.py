@@ -24,6 +24,7 @@ from engine.validation.preparation import column_means
 from engine.validation.subject_model import Regions
 from engine.workflows.connectivity.edges import describe_edges, edge_values, likeness, region_table, usable_edges
 from engine.workflows.connectivity.graphs import compare_graphs, graph_seconds
+from engine.workflows.connectivity.series import store_series
 from engine.workflows.kinds import Estimate
 from engine.workflows.subjects.checks import design_problems
 from engine.workflows.subjects.sentences import sentences
@@ -47,8 +48,10 @@ def _series_values(cohort: ConnectivityCohort) -> int:
 
 
 def _feature_seconds(study: Study, cohort: ConnectivityCohort) -> float:
-    a_product = 2e-9 if study.connectivity.measure == "variability" else 3e-10
-    return 3e-3 * len(cohort.scans) + a_product * len(cohort.atlas) * _series_values(cohort)
+    settings, regions = study.connectivity, len(cohort.atlas)
+    passes = {"mean-dynamic": 1, "variability": 3}.get(settings.measure, 0) / settings.step**0.5
+    a_volume = 1e-10 * regions**2 + passes * (1e-5 + 6e-10 * regions**2)
+    return 3e-3 * len(cohort.scans) + a_volume * _series_values(cohort) / regions
 
 
 def _stage_seconds(study: Study, cohort: ConnectivityCohort, plan: Plan) -> list[float]:
@@ -58,7 +61,8 @@ def _stage_seconds(study: Study, cohort: ConnectivityCohort, plan: Plan) -> list
 def estimate(study: Study, cohort: ConnectivityCohort, jobs: int) -> Estimate:
     plan = Plan(study, cohort, len(usable_edges(cohort)))
     more_matrices = study.validation.tangent_baseline + (study.connectivity.measure == "variability")
-    held = 6 * _series_values(cohort) + more_matrices * 4 * plan.rows * plan.columns
+    held = 4 * _series_values(cohort) + 4 * sum(scan.matrix.size for scan in cohort.scans if scan.matrix is not None)
+    held += more_matrices * 4 * plan.rows * plan.columns
     return plan.estimate(jobs, sum(_stage_seconds(study, cohort, plan)) - plan.seconds, held)
 
 
@@ -89,39 +93,12 @@ def run(
     if cohort.atlas.networks is None:
         regions["community"] = communities(column_means(weights.X), study.seed) + 1
     writer.table("regions", regions)
-    _store_series(cohort, writer)
+    store_series(cohort, writer)
     summary = validated.summary | {"atlas": cohort.atlas.title, "graphs": graphs}
     if study.truth:
         summary["truth"] = _compare_with_truth(study.truth, validated, len(cohort.atlas), writer)
     summary["sentences"] = sentences(study, cohort, validated, summary, check(study, cohort))
     return summary, final_model(validated, cohort, describe, _regions(study, cohort, X))
-
-
-def _store_series(cohort: ConnectivityCohort, writer: ResultsWriter) -> None:
-    scans = [(scan, scan.series) for scan in cohort.scans if scan.series is not None]
-    if len(scans) < len(cohort.scans):
-        return
-    stops = np.cumsum([len(series) for _, series in scans])
-    starts = np.r_[0, stops[:-1]]
-    joined = np.empty((stops[-1], len(cohort.atlas)), dtype=np.float16)
-    runs, kept = np.zeros(stops[-1], dtype=np.int16), np.ones(stops[-1], dtype=bool)
-    for (scan, series), rows in zip(scans, map(slice, starts, stops), strict=True):
-        if scan.runs is not None:
-            runs[rows] = scan.runs
-        if scan.kept is not None:
-            kept[rows] = scan.kept
-        # Half precision needs each run on a common scale.
-        for run_number in np.unique(runs[rows]):
-            in_run = runs[rows] == run_number
-            usable = series[in_run & kept[rows]]
-            with np.errstate(all="ignore"):
-                joined[rows][in_run] = (
-                    (series[in_run] - usable.mean(axis=0)) / usable.std(axis=0) if len(usable) else np.nan
-                )
-    for name, values in ("series", joined), ("runs", runs), ("kept", kept):
-        writer.array(name, values)
-    tr = [scan.tr for scan, _ in scans]
-    writer.table("scans", pd.DataFrame({"id": cohort.rows["id"].to_numpy(), "tr": tr, "start": starts, "stop": stops}))
 
 
 def _planted(path: Path) -> pd.DataFrame:

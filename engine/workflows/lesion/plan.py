@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,13 @@ from engine.validation.lesion.fitting import INNER_FOLDS
 from engine.validation.lesion.tasks import FinalTask, SplitTask, VertexSplitTask, plan
 from engine.validation.methods import fitting_seconds, headline_only
 from engine.validation.plan import PlannedSplit, site_problems, text_column
-from engine.workflows.kinds import Estimate
+from engine.workflows.kinds import Estimate, speed_up
 
 LEAST_PATIENTS = 3  # one to test, and two so that the threshold can be chosen on someone left out
 _NOT_FOR_LESIONS = ("confounds", "remove_confounds", "harmonise", "permutations")
 # Seconds on one core, for a vertex of one person.
-_TO_READ, _TO_COUNT, _TO_MAP, _FOR_A_TREE = 1.5e-7, 2e-7, 1.2e-6, 2.5e-9
-_START_SECONDS, _RECON_ALL_SECONDS, _NATIVE_SECONDS = 3.5, 10.0, 6.0
+_TO_READ, _TO_COUNT, _TO_MAP, _FOR_A_TREE = 1.5e-7, 1.7e-7, 1.2e-6, 2.5e-9
+_START_SECONDS, _RECON_ALL_SECONDS, _NATIVE_SECONDS = 4.0, 10.0, 6.0
 _BASE_GB, _RECON_ALL_GB = 0.45, 1.5
 
 
@@ -101,15 +100,15 @@ class Plan:
 
     def estimate(self, jobs: int) -> Estimate:
         seconds, workers = self.stage_seconds, min(jobs, len(self.tasks))
-        in_tasks = seconds["tasks"] / len(self.tasks) * ceil(len(self.tasks) / workers) / (jobs / workers) ** 0.5
-        others = (sum(seconds.values()) - seconds["tasks"]) / min(jobs, MOST_READERS)
+        in_tasks = seconds["tasks"] / speed_up(jobs)
+        others = (sum(seconds.values()) - seconds["tasks"]) / speed_up(min(jobs, MOST_READERS))
         width = 4 * len(self.cohort.feature_names)
         person = self._vertices * width * (3 + 5 * bool(self.cohort.normed))
         training = 2.8 * self._rows(len(self.cohort.people)) * width
         computing = min(jobs, MOST_READERS, len(self.uncomputed)) * _RECON_ALL_GB
         gigabytes = max((workers * training + jobs * person) / 2**30, computing)
         marks = self._vertices * (len(self.cohort.people) + 1000) / 2**30
-        return Estimate(_START_SECONDS + in_tasks + others, _BASE_GB + gigabytes + marks)
+        return Estimate(_START_SECONDS + in_tasks + others, _BASE_GB + gigabytes + marks, jobs)
 
     @cached_property
     def _vertices(self) -> int:

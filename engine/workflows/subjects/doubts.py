@@ -37,7 +37,7 @@ def doubts(
         yield f"The smaller group has only {people(smallest)}, so a few of them can move every score."
     if study.kind == "connectivity":
         yield from _motion(study, cohort)
-    if study.selection.drop_share and {"two-step", "svm-rfe"} & set(study.selection.methods):
+    if study.selection.drop_share and study.selection.eliminates:
         percentage = 100 * study.selection.drop_share
         yield f"The elimination was approximate: it dropped {percentage:g}% of the {noun}s a step."
 

@@ -15,23 +15,23 @@ from engine.core.progress import Progress
 from engine.core.scores import all_scores
 from engine.core.settings import Study
 from engine.results.writer import ResultsWriter
+from engine.validation.costs import gram_side
 from engine.validation.loop import LiveScores, Runner, Task
 from engine.validation.methods import headline_only
 from engine.validation.permutation import ENOUGH_IF_NONE_AS_GOOD, permutation_test, permuted_study
 from engine.validation.plan import PlannedSplit, plan_splits, text_column
-from engine.validation.registry import gram_side
+from engine.validation.preparation import is_laid_out_by_feature
 from engine.validation.samples import Samples
 from engine.validation.split_task import FinalFit, FinalTask, SplitOutcome, SplitTask, split_seconds
 from engine.validation.subject_model import Calibration, Population, Regions, SubjectModel
-from engine.workflows.kinds import Estimate
+from engine.workflows.kinds import Estimate, speed_up
 from engine.workflows.subjects.confounds import baseline_confounds
 from engine.workflows.subjects.evaluation import Evaluation
 from engine.workflows.subjects.labels import labels
 
 CONSENSUS = 0.5
-_START_SECONDS, _LIBRARY_GIGABYTES = 3.0, 0.4
-# A split holds its training and held-out rows, and the selector's own copy.
-_COPIES_A_SPLIT = 2.2
+_START_SECONDS, _LIBRARY_GIGABYTES = 4.0, 0.4
+_SUMMING_UP_A_SCORE = 1e-5
 
 Describe = Callable[[Array], pd.DataFrame]
 
@@ -64,11 +64,26 @@ class Plan:
     def seconds(self) -> float:
         return self.split_seconds + self.permutation_seconds
 
-    def estimate(self, jobs: int, other_seconds: float = 0, other_bytes: float = 0) -> Estimate:
-        matrices = 1 + _COPIES_A_SPLIT * min(jobs, len(self.tasks))
+    def estimate(self, jobs: int, other_seconds: float = 0, other_bytes: float = 0, value_bytes: int = 4) -> Estimate:
+        scores = sum(len(split.test) for split in self.splits) * (len(self.study.selection.methods) + 1)
+        seconds = _START_SECONDS + _SUMMING_UP_A_SCORE * scores + (self.seconds + other_seconds) / speed_up(jobs)
+        at_once = jobs if self.permutation_seconds else min(jobs, len(self.tasks))
+        a_value = value_bytes + at_once * self._bytes_a_value(value_bytes)
         squares = jobs * 3 * 8 * gram_side(self.rows, self.columns) ** 2
-        held = matrices * 4 * self.rows * self.columns + squares + other_bytes
-        return Estimate(_START_SECONDS + (self.seconds + other_seconds) / jobs, _LIBRARY_GIGABYTES + held / 2**30)
+        held = a_value * self.rows * self.columns + squares + other_bytes
+        return Estimate(seconds, _LIBRARY_GIGABYTES + held / 2**30, jobs)
+
+    def _bytes_a_value(self, value_bytes: int) -> float:
+        """What one split holds at its peak, which comes in preparing the values or in selecting from them."""
+        selection, validation = self.study.selection, self.study.validation
+        is_adjusted = validation.harmonise or validation.remove_confounds != "no" or value_bytes > 4
+        if selection.eliminates and not selection.drop_share:
+            own_copy = 8
+        elif set(selection.methods) <= {"two-step", "svm-rfe", "fscs"}:
+            own_copy = 0 if is_laid_out_by_feature(self.rows, self.columns) else 4
+        else:
+            own_copy = 6
+        return max(value_bytes * (1 + is_adjusted), 4.2 + own_copy)
 
 
 @dataclass(frozen=True)
