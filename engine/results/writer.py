@@ -17,7 +17,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from numpy.lib import format as npy
 
-from engine import FORMAT, __version__
+from engine import FORMAT, RESUMES_FROM, __version__
 from engine.core import archive
 from engine.core.arrays import Array
 from engine.core.errors import Problem, UserError, refusal
@@ -185,7 +185,7 @@ def claim(
 
     ``identity`` has digests of the ``settings``, the ``data`` and any ``model``; ``inputs`` has each input's checksum.
     """
-    identity = identity | {"version": __version__}
+    identity = identity | {"version": RESUMES_FROM}
     with _storing(folder):
         check_free(folder)
         if is_finished(folder):

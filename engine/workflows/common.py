@@ -33,6 +33,10 @@ def check_outside(study: Study, sources: Sequence[Path | None], folder: Path) ->
         )
 
 
+def settings_digest(study: Study) -> str:
+    return fingerprint(with_paths(as_settings(study, complete=True), lambda _: ""))
+
+
 def identify(
     study: Study, cohort: Cohort, progress: Progress, jobs: int | None
 ) -> tuple[dict[str, str], dict[str, str]]:
@@ -40,10 +44,9 @@ def identify(
     progress.stage("Recording the inputs")
     files = sorted(set(cohort.files))
     inputs = dict(zip(map(str, files), parallel_map(checksum, files, jobs, progress), strict=True))
-    settings = with_paths(as_settings(study, complete=True), lambda _: "")
     # Files that swap folders change the study too, so the order of the paths counts, though not their start.
     contents = [(Path(path).name, digest) for path, digest in inputs.items()]
-    identity = {"settings": fingerprint(settings), "data": fingerprint(contents, cohort.rows.to_csv())}
+    identity = {"settings": settings_digest(study), "data": fingerprint(contents, cohort.rows.to_csv())}
     return identity, inputs
 
 

@@ -54,7 +54,7 @@ STUDIES = {
 def new_data(study):
     """One person's scan or folder, or the whole table."""
     if study.kind == "connectivity":
-        return next(path for path in sorted(Path(study.data.series).rglob("*.*")) if path.suffix in (".npy", ".1D"))
+        return min(Path(study.data.series).iterdir())
     return study.data.features / "P001" if study.kind == "lesion" else study.data.features
 
 
