@@ -6,10 +6,14 @@ import pandas as pd
 from engine.core.arrays import Array
 
 
-def hedges_g(values: Array, is_first: Array) -> Array:
-    groups = [pd.DataFrame(values[rows], dtype=float) for rows in (is_first, ~is_first)]
-    freedom = (groups[0].count() + groups[1].count() - 2).clip(lower=1)
-    pooled = np.sqrt(sum(group.var(ddof=0) * group.count() for group in groups) / freedom)
+def hedges_g(values: Array, is_first: Array, most_rows: int = 100_000) -> Array:
+    """A larger group is described from an even sample of its rows, and still weighs as much as all of them."""
+    groups, counts = [], []
+    for rows in map(np.flatnonzero, (is_first, ~is_first)):
+        groups.append(pd.DataFrame(values[rows[:: len(rows) // most_rows + 1]], dtype=float))
+        counts.append(groups[-1].count() * len(rows) / len(groups[-1]))
+    freedom = (counts[0] + counts[1] - 2).clip(lower=1)
+    pooled = np.sqrt((groups[0].var(ddof=0) * counts[0] + groups[1].var(ddof=0) * counts[1]) / freedom)
     # Groups that differ and have no spread within them are measured against the spread of everyone.
     overall = pd.concat(groups).std(ddof=0)
     pooled = pooled.where(pooled > 1e-10 * overall, overall).where(overall > 0)

@@ -134,3 +134,9 @@ def test_a_split_with_one_pair_and_two_others_has_no_graph_test(tmp_path):
     results = run_study(study, tmp_path / "out")
     assert set(results.table("graph")["graph"]) == {"whole-brain"}
     assert "No split held out enough people" in said(results)
+
+
+def test_a_sampled_group_keeps_its_weight_in_the_effect_size():
+    first = np.arange(40_000) < 1000
+    values = np.random.default_rng(0).normal(2.0 * first, 1 + 3 * first)[:, None]
+    assert hedges_g(values, first, most_rows=4000) == pytest.approx(hedges_g(values, first), rel=0.03)

@@ -22,10 +22,8 @@ from engine.validation.lesion.model import Familiar, LesionModel, moments
 from engine.validation.methods import fit_methods, headline_only
 from engine.validation.plan import PlannedSplit, plan_splits, text_column
 from engine.validation.rankings import Rankings
-from engine.validation.training import Training
 
 SEARCHES = ("mrmr-forward", "mrmr-backward")
-_MOST_ROWS_DESCRIBED = 100_000
 
 
 def plan(study: Study, cohort: LesionCohort) -> list[PlannedSplit]:
@@ -108,7 +106,8 @@ class FinalTask:
             searches[detector.method.name] = replace(searches[detector.method.name], kept=len(detector.method.columns))
         model = _model(data, people, trained, detector)
         constant = trained.norms.norms.constant_columns if trained.norms.norms else ()
-        return LesionFinal(model, detector.method.columns, searches, _effect_sizes(trained.training), constant)
+        effects = hedges_g(trained.training.X, trained.training.y > 0)
+        return LesionFinal(model, detector.method.columns, searches, effects, constant)
 
 
 def _model(data: Cortices, people: list[int], trained: Trained, detector: Detector) -> LesionModel:
@@ -124,12 +123,6 @@ def _model(data: Cortices, people: list[int], trained: Trained, detector: Detect
         cohort.route,
         simulated=data.study.truth is not None,
     )
-
-
-def _effect_sizes(training: Training) -> Array:
-    classes = [np.flatnonzero(training.y == label) for label in (True, False)]
-    rows = np.concatenate([each[:: len(each) // _MOST_ROWS_DESCRIBED + 1] for each in classes])
-    return hedges_g(training.X[rows], training.y[rows] > 0)
 
 
 @dataclass(frozen=True)
