@@ -167,9 +167,11 @@ def _from_regular_text(path: Path, spaces: bool, as_text: set[str] | None) -> pd
             decimal = next((cell for cell in column if "." in cell), "")
             if cells.is_number(decimal) and cells.name_key(name) not in as_text:
                 types[name] = pa.float64()
+    # A block costs a little for each column, and small ones stay in the cache and spread over the cores.
+    block_bytes = min(max(4000 * len(names), 1 << 20), 1 << 27)
     arrow = csv.read_csv(
         path,
-        csv.ReadOptions(skip_rows=rows[start][0] - 1, column_names=names, block_size=4 * _HEAD_BYTES),
+        csv.ReadOptions(skip_rows=rows[start][0] - 1, column_names=names, block_size=block_bytes),
         csv.ParseOptions(delimiter=separator, newlines_in_values='"' in head, ignore_empty_lines=False),
         csv.ConvertOptions(column_types=types, null_values=sorted(cells.MISSING)),
     )
