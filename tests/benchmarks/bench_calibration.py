@@ -65,5 +65,5 @@ def run(sizes):
     cohorts = 1000 if "large" in sizes else 240 if "paper" in sizes else 24
     for name, share in pd.DataFrame(map(null_cohort, range(cohorts))).mean().items():
         yield Row(name, f"{cohorts} null cohorts", note=f"{share:.1%}")
-    share = np.mean([whole_brain_null(seed) for seed in range(5 * cohorts)])
-    yield Row("Graph p < 0.05, whole brain", f"{5 * cohorts:,} null cohorts", note=f"{share:.1%}")
+    share = np.mean([whole_brain_null(seed) for seed in range(25 * cohorts)])
+    yield Row("Graph p < 0.05, whole brain", f"{25 * cohorts:,} null cohorts", note=f"{share:.1%}")

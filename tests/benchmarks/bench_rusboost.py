@@ -7,7 +7,7 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 
 from engine.classifiers import BalancedNetwork, RUSBoost
-from tests.benchmarks.harness import SHARED, Row, best_time
+from tests.benchmarks.harness import SHARED, Row, best_time, peak_gb
 from tests.classifiers.imbalanced import imbalanced_learn, mean_scores, real_tables
 from tests.classifiers.vertices import ROWS, vertex_table
 
@@ -23,13 +23,16 @@ def light_gbm(y, threads):
 def on_vertices(size, new, truth):
     X, y = vertex_table(ROWS[size], subdivisions=0 if size == "small" else 2)
     shape = f"{len(X):,} × {X.shape[1]}, simulated"
-    for threads in sorted({os.cpu_count(), 1}, reverse=True):
+    peak = peak_gb(lambda: RUSBoost(2).fit(X, y), X)
+    for threads in [os.cpu_count()] if size == "large" else sorted({os.cpu_count(), 1}, reverse=True):
         ours, theirs = RUSBoost(n_jobs=threads), light_gbm(y, threads)
-        seconds, _ = best_time(lambda model=ours: model.fit(X, y), 2)
+        seconds, _ = best_time(lambda model=ours: model.fit(X, y), 1 if size == "large" else 3)
         peer_seconds, _ = best_time(lambda model=theirs: model.fit(X, y), 1)
         aucs = [roc_auc_score(truth, model.predict_proba(new)[:, 1]) for model in (ours, theirs)]
         note = f"threads: {threads}; AUC on new patients {aucs[0]:.3f} against {aucs[1]:.3f}"
-        yield Row("RUSBoost, 100 trees", shape, seconds, "LightGBM", peer_seconds, note=note)
+        yield Row("RUSBoost, 100 trees", shape, seconds, "LightGBM", peer_seconds, peak, note)
+    if size == "large":
+        return
 
     peer_seconds, peer = best_time(lambda: imbalanced_learn(_PEER_TREES).fit(X, y), 1)
     yield Row("RUSBoost, a tree", shape, seconds / 100, "imbalanced-learn", peer_seconds / len(peer.estimators_))

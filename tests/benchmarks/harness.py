@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,6 +44,15 @@ def best_time(function, repeats=3):
         result = function()
         times.append(time.perf_counter() - started)
     return min(times), result
+
+
+def peak_gb(function, *inputs):
+    """The most that a call's arrays hold at once, with its inputs."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return (peak + sum(values.nbytes for values in inputs)) / 2**30
 
 
 def process(words, home=None):
