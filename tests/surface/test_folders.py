@@ -1,6 +1,7 @@
 """Subjects folders as hospitals have them."""
 
 import os
+import pickle
 import shutil
 
 import nibabel
@@ -239,3 +240,9 @@ def test_one_unknown_group_in_the_table_leaves_the_controls_controls(add_person,
     folder, *_ = map(add_person, "abc")
     (tmp_path / "people.csv").write_text("id,group\na,patient\nb,control\nc,unsure\n")
     assert read(folder.parent, data={"subjects": tmp_path / "people.csv"}).rows["patient"].tolist() == [1, 0, 1]
+
+
+def test_a_cohort_can_be_sent_to_a_cluster(one_person):
+    cohort = read(one_person, lesion={"flair": False})
+    sent = pickle.loads(pickle.dumps(cohort))
+    np.testing.assert_array_equal(sent.people[0].features(), cohort.people[0].features())

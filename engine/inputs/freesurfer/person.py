@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,13 @@ class ReconPerson(LesionPerson):
         self._key = cache_key("features", template, inputs)
         self._lock = threading.Lock()  # splits that need this person at once compute them once
         self.anatomy = partial(read_anatomy, found.subject, template, found.flair)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A lock cannot be sent to a cluster's workers."""
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     @property
     def ready(self) -> bool:
