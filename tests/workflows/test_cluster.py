@@ -1,4 +1,6 @@
 import socket
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -46,3 +48,50 @@ def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
         with pytest.raises(UserError, match="No Dask scheduler can be reached"):
             run_study(study, tmp_path / "out", cluster=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert not (tmp_path / "out").exists()
+
+
+@dataclass(frozen=True)
+class Adding:
+    number: int
+    file: Path | None = None
+
+    def run(self, data, progress, jobs):
+        return sum(data) + self.number + (len(self.file.read_text()) if self.file else 0)
+
+
+@pytest.fixture
+def local(monkeypatch):
+    monkeypatch.setattr(cluster, "threadpool_limits", lambda _: None)  # these workers share the tests' process
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(2, processes=False, protocol="tcp", **settings) as made:
+        yield made
+
+
+def test_the_workers_keep_their_copies_of_the_data_for_the_length_of_a_run(local):
+    with cluster.Cluster(local.scheduler_address):
+        assert not local.scheduler.extensions["amm"].running
+    assert local.scheduler.extensions["amm"].running
+
+
+def test_data_that_went_with_all_the_workers_is_sent_to_new_ones(local):
+    data = [1, 2]
+    with cluster.Cluster(local.scheduler_address) as remote:
+        assert dict(remote.run({0: Adding(0)}, data, Progress())) == {0: 3}
+        for worker in list(local.workers.values()):
+            local.sync(worker.close)
+        local.scale(3)
+        assert dict(remote.run({1: Adding(1), 2: Adding(2)}, data, Progress())) == {1: 4, 2: 5}
+
+
+def test_a_file_that_a_worker_cannot_see_is_named(local, tmp_path):
+    with cluster.Cluster(local.scheduler_address) as remote, pytest.raises(UserError, match=r"unseen\.npy"):
+        list(remote.run({0: Adding(0, tmp_path / "unseen.npy")}, [], Progress()))
+
+
+def test_a_worker_of_another_version_that_joins_late_computes_nothing(local, monkeypatch):
+    data = [1]
+    with cluster.Cluster(local.scheduler_address) as remote:
+        list(remote.run({0: Adding(0)}, data, Progress()))
+        monkeypatch.setattr(cluster, "__version__", "99")
+        with pytest.raises(UserError, match="do not all have NeuroSieve"):
+            list(remote.run({1: Adding(1)}, data, Progress()))
