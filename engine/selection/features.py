@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from engine.classifiers.gram import gram_matrix
-from engine.core.arrays import Array
+from engine.core.arrays import Array, is_laid_out_by_feature
 from engine.core.kernels import vector_kernel
 from engine.core.progress import Progress
 
@@ -30,10 +30,12 @@ class Features:
 
     @classmethod
     def of(cls, X: Array, dtype: DTypeLike, progress: Progress, *, standardise: bool) -> "Features":
-        """A table that is already standardised and laid out by feature is used as it is, as it may be gigabytes."""
+        """A large table that is already standardised and laid out by feature is used as it is."""
         rows, count = X.shape
         varies = np.empty(count, bool)
-        if X.dtype == dtype and X.flags.f_contiguous and _is_standard(X.T, 100 * float(np.finfo(X.dtype).eps), varies):
+        # For a read-only table, every kernel would be compiled anew.
+        can_share = is_laid_out_by_feature(rows, count) and X.flags.f_contiguous and X.flags.writeable
+        if can_share and X.dtype == dtype and _is_standard(X.T, 100 * float(np.finfo(X.dtype).eps), varies):
             progress.finish()
             return cls(X.T, varies)
         values = np.empty((count, rows), dtype)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.connectivity.tangent import TangentSpace
-from engine.core.arrays import Array
+from engine.core.arrays import Array, is_laid_out_by_feature
 from engine.core.fitted import Fitted
 from engine.core.progress import Progress
 from engine.core.settings import Validation
@@ -19,7 +19,6 @@ from engine.validation.samples import Samples
 _ROUNDING = {4: 1e-6, 8: 1e-12}
 # In standard deviations. It keeps a wild held-out value, and sums of them, finite in float32.
 _FARTHEST = 1e15
-_MOST_VALUES_COPIED = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +117,6 @@ def _single(standardised: Array) -> Array:
     if standardised.dtype == np.float32:
         return standardised
     return standardised.clip(-_FARTHEST, _FARTHEST, out=standardised).astype(np.float32)
-
-
-def is_laid_out_by_feature(rows: int, columns: int) -> bool:
-    """A large, wide table is prepared so, and the selectors then need no float32 copy of their own."""
-    return columns > rows and rows * columns > _MOST_VALUES_COPIED
 
 
 def _gathered(X: Array, rows: Array, columns: Array) -> Array:

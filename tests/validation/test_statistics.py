@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from engine.core.progress import Progress
 from engine.core.settings import Classifier, Validation
 from engine.core.study_file import make_study
-from engine.selection import TwoStep
+from engine.selection import FSCS, TwoStep
 from engine.validation import tuning
 from engine.validation.balance import differences
 from engine.validation.intervals import Assessment, HeldOut
@@ -77,7 +77,7 @@ def test_a_large_table_is_prepared_alike_and_selected_from_with_no_copy(monkeypa
     samples.X[:, 9] = 0.5
     samples = replace(samples, usable=samples.usable[first_usable:])
     usual = Preparation.fit(samples, train, options, False, Progress())[1]
-    monkeypatch.setattr("engine.validation.preparation._MOST_VALUES_COPIED", 0)
+    monkeypatch.setattr("engine.core.arrays._MOST_VALUES_COPIED", 0)
     large = Preparation.fit(samples, train, options, False, Progress())[1]
     np.testing.assert_allclose(large, usual, atol=1e-5)
 
@@ -85,10 +85,20 @@ def test_a_large_table_is_prepared_alike_and_selected_from_with_no_copy(monkeypa
     assert np.shares_memory(sharing._features.values, large)
     np.testing.assert_array_equal(sharing._features.varies, copying._features.varies)
     np.testing.assert_array_equal(sharing.order_, copying.order_)
-    for unready in large + np.float32(0.01), large * np.float32(1.01):
+    read_only = large.view()
+    read_only.flags.writeable = False
+    for unready in large + np.float32(0.01), large * np.float32(1.01), read_only:
         assert not np.shares_memory(
             TwoStep(8, resamples=1, step=0.2).fit(unready, samples.y[train])._features.values, unready
         )
+
+
+def test_a_fitted_selector_does_not_follow_later_changes_to_the_callers_table():
+    X = np.asfortranarray(stats.zscore(np.random.default_rng(0).normal(size=(30, 80))))
+    selector = FSCS(3).fit(X, np.arange(30) % 2)
+    before = selector.subset(12)
+    X[:] = X[:, ::-1]
+    np.testing.assert_array_equal(selector.subset(12), before)
 
 
 @pytest.mark.parametrize("tangent", [False, True])

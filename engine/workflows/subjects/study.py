@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, is_laid_out_by_feature
 from engine.core.cohort import Cohort
 from engine.core.parallel import derive_seed
 from engine.core.progress import Progress
@@ -20,7 +20,6 @@ from engine.validation.loop import LiveScores, Runner, Task
 from engine.validation.methods import headline_only
 from engine.validation.permutation import ENOUGH_IF_NONE_AS_GOOD, permutation_test, permuted_study
 from engine.validation.plan import PlannedSplit, plan_splits, text_column
-from engine.validation.preparation import is_laid_out_by_feature
 from engine.validation.samples import Samples
 from engine.validation.split_task import FinalFit, FinalTask, SplitOutcome, SplitTask, split_seconds
 from engine.validation.subject_model import Calibration, Population, Regions, SubjectModel
