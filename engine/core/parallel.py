@@ -1,11 +1,13 @@
 """Threads over kernels that release the GIL, and seeds that do not depend on them."""
 
+import os
 import threading
 import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 import joblib
@@ -16,9 +18,13 @@ from engine.core.progress import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Threads start when first needed and are kept, as a new one takes milliseconds to reach an idle core.
 KEPT_THREADS = "neurosieve-worker"
-_THREADS = ThreadPoolExecutor(max_workers=1024, thread_name_prefix=KEPT_THREADS)
+
+
+@cache
+def _threads_of(process: int) -> ThreadPoolExecutor:
+    """Threads are kept, as a new one takes milliseconds to reach an idle core. A fork does not inherit them."""
+    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix=KEPT_THREADS)
 
 
 class _Batch:
@@ -39,7 +45,7 @@ class _Team:
         with self._changed:
             self._batches.append(batch)
             self._changed.notify_all()
-        helpers = [_THREADS.submit(self._serve, batch) for _ in range(more_threads)]
+        helpers = [_threads_of(os.getpid()).submit(self._serve, batch) for _ in range(more_threads)]
         try:
             self._serve(batch)
         finally:

@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import threading
 import time
 import weakref
@@ -79,3 +80,16 @@ def test_maps_within_maps_never_run_more_at_once_than_either_allows():
     parallel_map(lambda row: parallel_map(leaf, [row] * 12, 2), range(4), 3)
     assert most.pop("all") == 3
     assert max(most.values()) <= 2
+
+
+def meet_on_two_threads():
+    barrier = threading.Barrier(2, timeout=5)
+    return sorted(parallel_map(lambda _: barrier.wait(), range(2), 2))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_gets_threads_of_its_own():
+    meet_on_two_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(meet_on_two_threads) == [0, 1]
