@@ -35,8 +35,9 @@ def _elimination(rows: float, columns: int, keep: float, study: Study) -> float:
         # Once features are fewer than rows, each removal takes many pivots.
         crowded = max(min(rows, columns) - keep, 0)
         return 0.003 + columns * (2.8e-10 * rows**2 + 5e-8 * rows + 2e-6) + 1.6e-12 * rows**3 * crowded
-    steps = round(np.log(keep / columns) / np.log1p(-share)) if share else columns
-    sizes = np.unique((np.geomspace if share else np.linspace)(keep, columns, steps + 1).round())
+    by_share = share * columns > 1  # a smaller share drops one feature a step
+    steps = round(np.log(keep / columns) / np.log1p(-share)) if by_share else columns
+    sizes = np.unique((np.geomspace if by_share else np.linspace)(keep, columns, steps + 1).round())
     # What is left of a wide table separates the groups, and each solution then follows from the last.
     ease = np.where(sizes < rows, 0.3 if columns > rows else 0.75, 1)
     return float(ease @ _solutions(rows, sizes)) + 1.3 * _gram(rows, columns) * (columns > rows)
