@@ -217,12 +217,13 @@ class FrameTable(QTableView):
             widths[widest] = max(widths[widest] - excess, min(widths[widest], _NARROWEST_SQUEEZED))
         header = self.horizontalHeader()
         # While it stretches, the header keeps its own idea of the last column's width.
+        stretches = header.stretchLastSection()
         header.setStretchLastSection(False)
         for place, name in enumerate(self._widths):
             self.setColumnHidden(place, name not in widths)
             if name in widths:
                 self.setColumnWidth(place, widths[name])
-        header.setStretchLastSection(True)
+        header.setStretchLastSection(stretches)
         self.refitted.emit()
 
     @property

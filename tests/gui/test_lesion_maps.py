@@ -154,6 +154,11 @@ def test_slices_are_marked_with_the_side_that_they_show(either, id_, letter, rad
             assert min(pair, key=lambda mark: abs(mark[1] - x))[0] == side
 
 
+def test_every_column_of_the_side_tables_is_in_view(page):
+    for table in (page.people, page.clusters.table):
+        assert table.horizontalHeader().length() <= table.viewport().width()
+
+
 def test_names_appear_as_typed(qtbot, page):
     assert [line.split("\t") for line in page.people.as_text().splitlines()[1:]] == [
         [ON_LEFT, "found", "2"],

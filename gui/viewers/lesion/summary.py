@@ -43,7 +43,7 @@ class LesionSummaryPage(QWidget):
 
 
 def _groups(summary: dict[str, Any]) -> str:
-    return listed([f"{number:,} in {name}" for name, number in summary["groups"].items()])
+    return listed([f"{name} ({number:,})" for name, number in summary["groups"].items()])
 
 
 def _headline(title: str, scores: dict[str, Any]) -> Card:
