@@ -146,6 +146,13 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{title} – NeuroSieve" if title else "NeuroSieve")
         page.setFocus()
 
+    def _show_after_a_breath(self, page: QWidget, title: str) -> None:
+        """Building and first painting a large page in one turn would hold the window for both."""
+        breath = QTimer(self, singleShot=True, interval=_BREATH_MILLISECONDS)
+        breath.timeout.connect(partial(self._show, page, title))
+        breath.timeout.connect(breath.deleteLater)
+        breath.start()
+
     def _open(self, path: Path) -> None:
         from gui.opening import open_work
 
@@ -187,7 +194,7 @@ class MainWindow(QMainWindow):
         wizard = Wizard(Draft.recalled() if study is None else Draft(study, step=3))
         wizard.help_requested.connect(self.menus.show_manual)
         wizard.run_requested.connect(self._run_from_form)
-        self._show(wizard, "Study")
+        self._show_after_a_breath(wizard, "Study")
 
     def _show_apply(self, model: Path | None) -> None:
         from gui.apply_page import ApplyPage
@@ -229,11 +236,7 @@ class MainWindow(QMainWindow):
         page = ResultsPage(results)
         page.edit_requested.connect(self._edit_results)
         self._shown_folder = results.folder
-        # Building and first painting the page in one turn would hold the window for a tenth of a second.
-        breath = QTimer(self, singleShot=True, interval=_BREATH_MILLISECONDS)
-        breath.timeout.connect(partial(self._show, page, title))
-        breath.timeout.connect(breath.deleteLater)
-        breath.start()
+        self._show_after_a_breath(page, title)
 
     def _edit_results(self) -> None:
         from engine.results.folder import STUDY

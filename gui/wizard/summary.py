@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QGridLayout
@@ -24,16 +25,16 @@ from gui.widgets.controls import ElidedLabel
 from gui.widgets.layouts import panel
 from gui.widgets.paths import PathField
 from gui.widgets.problems import tally
-from gui.wizard.draft import Draft, source_of
+from gui.wizard.draft import Draft, source_of, value_of
 from gui.wizard.fields import Form, TextField
 from gui.wizard.page import Page
 from gui.wizard.reading import Reader
 
 _QUICKER = {
-    "validation.repeats": "fewer repeats ({})",
-    "selection.resamples": "fewer resamples ({})",
-    "selection.drop_share": "an elimination that drops {:.0%} of the features a step",
-    "lesion.training_vertices": "{:,} training vertices",
+    "validation.repeats": "fewer splits",
+    "selection.resamples": "fewer resamples",
+    "selection.drop_share": "an approximate elimination",
+    "lesion.training_vertices": "fewer training vertices",
 }
 
 
@@ -47,9 +48,9 @@ def _check(study: Study, reader: Reader, progress: Progress) -> tuple[Check, Pro
 
 
 def _offer(proposal: Proposal) -> str:
-    ways = [_QUICKER[key].format(value) for key, value in proposal.changes.items()]
+    ways = [_QUICKER[key] for key in proposal.changes]
     cost = f"about {duration(proposal.estimate.seconds)} and {proposal.estimate.gigabytes:.1f} GB"
-    return f"This study is large. For a first answer in {cost}, use {listed(ways)}."
+    return f"This study is large. A first answer takes {cost}, with {listed(ways)}."
 
 
 class SummaryPage(Page):
@@ -65,7 +66,12 @@ class SummaryPage(Page):
         self._offer = Label("", "warning", wrap=True)
         self.speed_up = button("Use these quicker settings", self._take_proposal)
         self._proposed = panel(row((self._offer, 1), self.speed_up))
-        figures = Card("", row((self.people, 2), (self.time, 1), (self.memory, 1)), self._proposed, self.progress)
+        self._full: dict[str, Any] = {}  # the settings that the quicker ones replaced
+        self.undo = button("Go back to the full study", self._restore_full)
+        taken = Label("These quicker settings give a first answer, whose list of features is less settled.", "muted")
+        self._taken = panel(row((taken, 1), self.undo))
+        costs = row((self.people, 2), (self.time, 1), (self.memory, 1))
+        figures = Card("", costs, self._proposed, self._taken, self.progress)
 
         self._plan = QGridLayout()
         self._plan.setColumnStretch(1, 1)
@@ -103,10 +109,15 @@ class SummaryPage(Page):
         for figure in (self.people, self.time, self.memory):
             figure.set("–")
         self._proposed.hide()
+        self._taken.setVisible(bool(self._full))
         self.progress.begin("Reading the data")
         self.progress.show()
         task = self.work(partial(_check, study, self.reader), self._checked, self._failed)
         task.status.connect(self.progress.show_status)
+
+    def leave(self) -> None:
+        self._full = {}  # other pages may change the same settings
+        super().leave()
 
     def commit(self) -> None:
         self.folder.commit()
@@ -194,7 +205,13 @@ class SummaryPage(Page):
 
     def _take_proposal(self) -> None:
         assert self._proposal is not None
+        self._full = {key: value_of(self.draft.study, key) for key in self._proposal.changes}
         self.draft.change(self._proposal.changes)
+        self.enter()
+
+    def _restore_full(self) -> None:
+        self.draft.change(self._full)
+        self._full = {}
         self.enter()
 
     def _show_plan(self, study: Study, by_person: bool = True) -> None:
@@ -209,7 +226,9 @@ def plan_of(study: Study, by_person: bool) -> dict[str, str]:
     selection, validation = study.selection, study.validation
     size = f", {count(selection.features, 'feature')}" if isinstance(selection.features, int) else ""
     size += ", with the number of features tuned" * (selection.features == "auto")
-    step = f", dropping {selection.drop_share:.0%} a step" if selection.drop_share and selection.eliminates else ""
+    step = f", {count(selection.resamples, 'resample')}" * (selection.methods[0] == "two-step")
+    if selection.drop_share and selection.eliminates:
+        step += f", approximate: dropping {selection.drop_share:.0%} of the features a step"
     unit, units = ("person", "people") if by_person else ("vertex", "vertices")
     scheme = {
         "holdout": f"{count(validation.repeats, 'split')}, each holding out {validation.test_share:.0%} of the {units}",
@@ -231,6 +250,7 @@ def plan_of(study: Study, by_person: bool) -> dict[str, str]:
         "Measure": display_name(study.connectivity.measure) if study.kind == "connectivity" else "",
         "Selection": display_name(selection.methods[0]) + size + step,
         "Classifier": display_name(study.classifier.method),
+        "Trained on": f"At most {study.lesion.training_vertices:,} vertices" * (study.kind == "lesion"),
         "Tested on": scheme[validation.scheme],
         "Compared with": " · ".join(map(display_name, others)),
         "Also": listed(extras),

@@ -210,6 +210,18 @@ def test_a_long_study_is_offered_quicker_settings(user, wizard, monkeypatch):
     user.press(wizard.steps[4])
     user.press(wizard.summary.speed_up)
     assert (wizard.draft.study.validation.repeats, wizard.draft.study.selection.drop_share) == (3, 0.2)
+    user.press(wizard.summary.undo)
+    assert (wizard.draft.study.validation.repeats, wizard.draft.study.selection.drop_share) == (1000, 0)
+    assert wizard.summary.speed_up.isVisible() and not wizard.summary.undo.isVisible()
+
+
+def test_a_preset_after_the_quicker_settings_eliminates_exactly(user, wizard):
+    choose_groups(user, wizard)
+    wizard.draft.change({"selection.drop_share": 0.2})
+    user.press(wizard.steps[3])
+    assert not wizard.method.presets["Standard"].isChecked()
+    user.press(wizard.method.presets["Standard"])
+    assert wizard.method.presets["Standard"].isChecked() and wizard.draft.study.selection.drop_share == 0
 
 
 def test_a_table_is_recognised_and_a_feature_can_be_unticked(user, tmp_path):
