@@ -46,8 +46,9 @@ def _swarm(place: int, values: Array, ids: Array) -> list[Mark]:
             place + offsets,
             values,
             tint=tint,
-            opacity=0.75,
-            radius=2.7 if len(values) < 120 else 2,
+            # A crowd is drawn finer and fainter, so that its density and the middle half still show.
+            opacity=float(np.interp(len(values), [200, 1500], [0.75, 0.35])),
+            radius=2.7 if len(values) < 120 else float(np.interp(len(values), [200, 1500], [2, 1.1])),
             describe=lambda at: Hit(f"{ids[at]}: {precise(values[at])}"),
         ),
         Spans(place - 0.34, median, place + 0.34, median, tint=TEXT, label="" if place else "Median", width=1.8),

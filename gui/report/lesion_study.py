@@ -31,12 +31,12 @@ def lesion_report(results: Results, names: Names) -> Strips:
         yield from blocks.heading(f"The model in its own study, on held-out {results.units}")
         yield from detection_tiles(summary["model"]["validation"])
         yield from _performance(results) if summary["methods"] else ()
+        yield from sections.methods(results)
     else:
         yield from _performance(results)
         yield from _features(results)
         yield from _findings(results, names)
-        yield from sections.who(results, names)
-    yield from sections.methods(results)
+        yield from sections.who_and_how(results, names)
 
 
 def detection_tiles(scores: dict[str, Any]) -> Strips:

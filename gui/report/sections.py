@@ -21,6 +21,7 @@ from gui.viewers.summary import TOPICS, left_out_title
 from gui.widgets.problems import in_the_windows_words
 
 _MOST_PROBLEMS = 40
+_MOST_IDS = 300  # more would push the methods pages back, so they go to an appendix
 _DOUBT = Style(bold=True, colour=LIGHT.warning)
 
 
@@ -86,10 +87,28 @@ def listed_ids(ids: Iterable[str], names: Names) -> str:
     return ", ".join(sorted(map(names.of, ids)))
 
 
-def who(results: Results, names: Names) -> Strips:
+def who_and_how(results: Results, names: Names) -> Strips:
+    """The end of a study's report."""
     rows = results.table("people").reindex(columns=["id", "group", "age", "sex", "site", "motion"])
-    yield from blocks.heading("Who was included")
     groups = {name: own for name in results.groups if len(own := rows[rows["group"] == name])}
+    sizes = {"Group": list(groups), "Number": [f"{len(own):,}" for own in groups.values()]}
+    ids = table(sizes | {"IDs": [listed_ids(own["id"], names) for own in groups.values()]})
+    many = len(rows) > _MOST_IDS
+    yield from blocks.heading("Who was included")
+    yield from _traits(groups)
+    yield from table(sizes | {"IDs": ["In the appendix"] * len(groups)}) if many else ids
+    if not groups:
+        yield from blocks.paragraph(f"The data names no people. Its rows are {group_sizes(results.summary['groups'])}.")
+    elif not results.summary["excluded"]:
+        yield from blocks.paragraph("Nobody was left out.", gap=8)
+    yield from left_out(results, names)
+    yield from methods(results)
+    if many:
+        yield from blocks.heading("Appendix: everyone included")
+        yield from ids
+
+
+def _traits(groups: dict[str, pd.DataFrame]) -> Strips:
     traits = {
         "Age, mean (range)": [_spread(own["age"], 1) for own in groups.values()],
         "Sex": [_tally(own["sex"]) for own in groups.values()],
@@ -98,18 +117,6 @@ def who(results: Results, names: Names) -> Strips:
     }
     if any(map(any, traits.values())):
         yield from table({"Group": groups} | traits)
-    yield from table(
-        {
-            "Group": groups,
-            "Number": [f"{len(own):,}" for own in groups.values()],
-            "IDs": [listed_ids(own["id"], names) for own in groups.values()],
-        }
-    )
-    if not groups:
-        yield from blocks.paragraph(f"The data names no people. Its rows are {group_sizes(results.summary['groups'])}.")
-    elif not results.summary["excluded"]:
-        yield from blocks.paragraph("Nobody was left out.", gap=8)
-    yield from left_out(results, names)
 
 
 def _spread(values: pd.Series, places: int) -> str:

@@ -26,8 +26,7 @@ def study_report(results: Results, names: Names) -> Strips:
     yield from _selected(results)
     if results.has("graph.csv"):
         yield from _graphs(results)
-    yield from sections.who(results, names)
-    yield from sections.methods(results)
+    yield from sections.who_and_how(results, names)
 
 
 def _performance(results: Results, names: Names) -> Strips:

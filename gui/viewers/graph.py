@@ -74,7 +74,9 @@ class GraphPage(QWidget):
             "p": Column("p", text=bare_p),
             "p_corrected": Column("Corrected p", text=bare_p, help="For the false discovery rate among the regions."),
         }
-        self.node_tests.table.set_frame(table.sort_values("p", kind="stable", ignore_index=True), columns)
+        # In a large cohort many regions share the smallest p that the permutations can give.
+        order = np.lexsort((-table["effect_size"].abs(), table["p"]))
+        self.node_tests.table.set_frame(table.iloc[order].reset_index(drop=True), columns)
         self.node_tests.title.setText(f"{METRIC_LABELS[table['metric'][0]].split(' (')[0]}: tests by region")
         self.tests.table.select(self.shown_metric.currentIndex())
         self.effects.refresh()

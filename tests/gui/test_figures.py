@@ -205,6 +205,15 @@ def test_people_are_ranked_by_how_often_they_were_misclassified(power):
     assert table["misclassified"][0] == (own["group"] != own["predicted"]).mean() > 0.5
 
 
+def test_in_a_large_cohort_only_the_worst_misclassified_are_ringed(power, tmp_path):
+    large = made_up_results(tmp_path / "out", small_atlas(), SIDED, people=600)
+    for results, all_ringed in ((power, True), (large, False)):
+        wrong = people.people_scores(results).query("misclassified > 0.5")
+        (rings,) = (mark for mark in people.held_out_scores(results).marks if "misclassified" in mark.label)
+        assert list(rings.y) == list(wrong["score"][: None if all_ringed else 8])
+        assert (f"8 of {len(wrong)}" in rings.label) != all_ringed
+
+
 def test_the_values_drawn_are_the_picked_edges(power):
     column = shown_features(power)["column"][5]
     values = power.array("values")[:, list(power.array("columns")).index(column)]

@@ -236,6 +236,13 @@ def test_exporting_everything_stays_inside_a_new_folder(qtbot, opened, results, 
     }
 
 
+def test_regions_with_the_same_p_are_listed_by_effect_size(opened, tmp_path):
+    results = made_up_results(tmp_path / "out", small_atlas(), EDGES)
+    results.table("graph_nodes")["p"] = 0.0001
+    table = opened(results).show_page("Graph metrics").node_tests.table.frame
+    assert (table["p"] == 0.0001).all() and table["effect_size"].abs().is_monotonic_decreasing
+
+
 def test_a_file_damaged_after_opening_is_explained_in_place(opened, tmp_path):
     made_up_results(tmp_path / "out", small_atlas(), EDGES)
     page = opened(Results.open(tmp_path / "out"))

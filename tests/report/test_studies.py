@@ -62,6 +62,14 @@ def test_it_says_who_was_included_and_who_was_left_out(table, table_report):
     assert all(problem in table_report for problem in table.summary["problems"])
 
 
+def test_a_large_cohorts_ids_follow_the_methods(tmp_path):
+    results = made_up.made_up_results(tmp_path / "out", made_up.small_atlas(), [(0, 2, 0, 1.0)], people=320)
+    text = " ".join(page.text for page in report_of(results, tmp_path / "r.pdf").pages)
+    body, appendix = text.split("Appendix: everyone included")
+    assert "children 160 In the appendix" in body and "References" in body
+    assert all(f"sub-{number:03}" in appendix for number in range(4, 320))
+
+
 def test_names_appear_as_typed(table_report):
     assert "After who007 <i>left</i>" in table_report.pages[0].text and "<i>left</i>" in table_report.metadata
     assert f"{AWKWARD[0]} (29) and {AWKWARD[1]} (29)" in table_report

@@ -13,6 +13,7 @@ from gui.plots.sheet import Hit
 from gui.viewers.figures.performance import predictions_of
 
 _MOST_NAMED = 8
+_MOST_RINGED = 60  # more rings would merge into a black line
 
 
 def people_scores(results: Results, method: str | None = None) -> pd.DataFrame:
@@ -55,7 +56,8 @@ def held_out_scores(results: Results, method: str | None = None, picked: str | N
         ]
 
     wrong, lit = table[table["misclassified"] > 0.5], table[table["id"] == picked]
-    worst = wrong.head(_MOST_NAMED * named)
+    worst, ringed = wrong.head(_MOST_NAMED * named), wrong if len(wrong) <= _MOST_RINGED else wrong.head(_MOST_NAMED)
+    rings = f"The worst {len(ringed)} of {len(wrong):,} mostly" if len(ringed) < len(wrong) else "Mostly"
     return Chart(
         title="Each person’s held-out score",
         note=f"{display_name(method)}: the mean and range over the splits. Higher favours {results.groups[0]}.",
@@ -65,7 +67,7 @@ def held_out_scores(results: Results, method: str | None = None, picked: str | N
             Picked(lit["place"], lit["score"], radius=9),
             *person_marks(0),
             *person_marks(1),
-            Dots(wrong["place"], wrong["score"], tint=TEXT, radius=4.6, hollow=True, label="Mostly misclassified"),
+            Dots(ringed["place"], ringed["score"], tint=TEXT, radius=4.6, hollow=True, label=f"{rings} misclassified"),
             Notes(worst["place"], worst["score"], list(worst["id"])),
         ],
         size=(720, 400),
