@@ -1,6 +1,5 @@
 """The exact elimination beside scikit-learn's approximate one."""
 
-
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import RFE

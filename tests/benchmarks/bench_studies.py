@@ -31,21 +31,21 @@ STUDIES = {
         "ADHD study, real, 40 × 116 regions": partial(real, "cni-adhd"),
         "Connectivity demo, 100 × 264": partial(write_demo, "connectivity"),
         "Lesion demo": partial(write_demo, "lesion"),
-        "Table, 60 × 500": partial(cohorts.table, people=(20, 40), columns=500),
+        "Table, 40 × 500": partial(cohorts.table, people=(15, 25), columns=500),
     },
     "paper": {
         "NYU age study, real, 114 × 200": partial(real, "abide-nyu-age"),
         "The paper's protocol, 397 × 264": partial(cohorts.scans, people=(193, 204), regions=264, volumes=124),
         "22 patients, 327,684 vertices": partial(cohorts.cortices, patients=22),
-        "Table, 400 × 2,000": partial(cohorts.table, people=(150, 250), columns=2000),
+        "Table, 400 × 500": partial(cohorts.table, people=(150, 250), columns=500),
     },
     "large": {
         "Quick look, 4,000 × 400": partial(
             quick_look, partial(cohorts.scans, people=(1200, 2800), regions=400, volumes=200, effect=0.05, seed=11)
         ),
         "220 patients, 327,684 vertices": partial(cohorts.cortices, patients=220),
-        "Table, quick look, 4,000 × 2,000": partial(
-            quick_look, partial(cohorts.table, people=(1500, 2500), columns=2000, effect=0.2)
+        "Table, quick look, 4,000 × 500": partial(
+            quick_look, partial(cohorts.table, people=(1500, 2500), columns=500, effect=0.2)
         ),
     },
 }
