@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from engine.core.cohort import Cohort
+from engine.core.errors import UserError
 from engine.core.files import checksum
 from engine.core.parallel import worker_count
 from engine.core.progress import Progress
@@ -15,10 +16,10 @@ from engine.core.study_file import changed
 from engine.core.words import listed, people
 from engine.inputs.tables import TABLE_SUFFIXES, find_column, read_table
 from engine.inputs.walking import list_files
-from engine.results.folder import Results
+from engine.results.folder import MODEL, Results
 from engine.results.model import SavedModel, load_model, model_file
 from engine.results.writer import check_free, claim
-from engine.workflows.common import check_outside, cohort_summary, identify, left_out, optional_column
+from engine.workflows.common import check_outside, cohort_summary, identify, left_out, lies_inside, optional_column
 from engine.workflows.kinds import workflow_of
 
 # Columns of the study's table, which serve again if the new data has them too.
@@ -58,7 +59,7 @@ def apply_model(
         summary = cohort_summary(model.study, cohort, cohort.problems)
         summary["title"] = f"Model applied: {model.title}"
         summary |= workflow.apply(model, study, cohort, writer, progress.part(0.45))
-        summary["sentences"] += _not_scored(cohort)
+        summary["sentences"] += _not_scored(cohort) + _trained_on(source, cohort, inputs, checksums)
         about = {key: getattr(model, key) for key in _ABOUT_MODEL}
         return writer.finish(summary | {"model": about | summary.get("model", {})})
 
@@ -98,3 +99,21 @@ def _first_table(study: Study, inputs: list[Path]) -> pd.DataFrame | None:
 def _not_scored(cohort: Cohort) -> list[dict[str, str]]:
     missed = left_out(cohort)
     return [{"topic": "doubt", "text": f"No score for {people(len(missed))}: {listed(missed)}."}] if missed else []
+
+
+def _trained_on(model: Path, cohort: Cohort, inputs: list[Path], checksums: dict[str, str]) -> list[dict[str, str]]:
+    """A model names no one, but the results folder around it does. IDs recur across cohorts, so data must match too."""
+    try:
+        study = Results.open(model.parent)
+        known, ids = set(study.run["inputs"].values()), study.table("people")["id"]
+    except UserError:
+        return []
+    data = [file for file in map(Path, checksums) if file.suffix != ".json" and lies_inside(file, inputs)]
+    seen = cohort.rows["id"][cohort.rows["id"].isin(ids)].tolist()
+    if model.name != MODEL or not seen or known.isdisjoint(checksums[str(file)] for file in data):
+        return []
+    text = (
+        f"This is no test of the model: files here are the study's own, and so are the IDs of {people(len(seen))} "
+        f"({listed(seen)}). A model scores the people that it was trained on far too well."
+    )
+    return [{"topic": "doubt", "text": text}]

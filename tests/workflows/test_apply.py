@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 
 import nibabel
@@ -63,6 +64,19 @@ def test_labels_make_an_external_validation_and_a_new_site_is_flagged(trained, t
     assert predictions["cautions"].str.contains("site west was not in the training data").all()
     assert predictions["cautions"].str.contains("The age, 95").tolist() == [True] + [False] * 15
     assert results.table("drivers").groupby("id").size().eq(6).all()
+
+
+def test_the_people_that_a_model_was_trained_on_are_recognised(trained, tmp_path):
+    folder, _, new = trained
+    own = folder / "series" / f"{Results.open(folder / 'out').table('people')['id'][0]}.csv"
+    shutil.copy(new[0], namesake := tmp_path / own.name)
+
+    def says_so(scan, out):
+        sentences = apply_model(folder / "out", [scan], tmp_path / out, changes=TR).summary["sentences"]
+        return any("no test of the model" in each["text"] and own.stem in each["text"] for each in sentences)
+
+    assert says_so(own, "own")
+    assert not says_so(namesake, "namesake")
 
 
 def test_named_regions_may_come_in_another_order(trained, tmp_path):
