@@ -36,11 +36,12 @@ def check(arguments: Namespace) -> int:
     found = workflows.check_study(study, Progress(), jobs=arguments.jobs)
     print(review(found.cohort, study).as_text(), end="\n\n")
     print_problems(problem for problem in found.problems if problem.severity != "error")
+    if all(problem.severity != "error" for problem in found.problems):
+        print(f"Ready to run. It will take {_cost(found.estimate)}.")
     if quicker := workflows.propose(study, found, arguments.jobs):
         settings = listed([f"{key} = {value}" for key, value in quicker.changes.items()])
         print(f"For a first answer in {_cost(quicker.estimate)}, set {settings}.")
     raise_errors(found.problems)
-    print(f"Ready to run. It will take {_cost(found.estimate)}.")
     return 0
 
 

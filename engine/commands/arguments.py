@@ -82,7 +82,14 @@ def _commands() -> argparse.ArgumentParser:
     apply.add_argument("--sheet", help="the table's sheet, if its workbook has several")
     apply.add_argument("--id", metavar="COLUMN", help="the column of IDs")
     apply.add_argument("--column", help="the column of labels, if it is not named as in the study")
-    apply.add_argument("--keep", type=_column_and_value, action="append", default=[], metavar="COLUMN=VALUE")
+    apply.add_argument(
+        "--keep",
+        type=_column_and_value,
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help="score only these rows",
+    )
     apply.add_argument("--exclude", action="append", metavar="ID", help="someone to leave out")
     apply.add_argument("--variant", help="which of several look-alike sets of files to take")
     apply.add_argument("--variable", help="the variable to read from .mat files")

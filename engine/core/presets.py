@@ -79,5 +79,6 @@ def quick_limits(study: Study) -> dict[str, Any]:
 
 
 def with_preset(study: Study, preset: Preset) -> Study:
-    """The study with this preset, and with nothing left of another."""
-    return changed(study, {key: None for other in PRESETS[study.kind] for key in other.changes} | preset.changes)
+    """The study with this preset, and with nothing left of another or of ``quick_limits``."""
+    others = ["selection.drop_share", *(key for other in PRESETS[study.kind] for key in other.changes)]
+    return changed(study, dict.fromkeys(others) | preset.changes)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from engine.core.presets import PRESETS, Preset, with_preset
 from engine.core.settings import NetworkScheme, Selector, Study
-from engine.core.study_file import changed
 from engine.core.words import display_name
 from gui.widgets import Card, Label, clear, column, row, scrolled
 from gui.widgets.choices import Choice, Fold
@@ -42,12 +41,9 @@ _SEQUENTIAL = ("mrmr-forward", "mrmr-backward")
 
 def preset_of(study: Study) -> Preset | None:
     """The preset whose settings the study has, if any."""
-    return next((each for each in PRESETS[study.kind] if _as(study, each).model_dump() == study.model_dump()), None)
-
-
-def _as(study: Study, preset: Preset) -> Study:
-    """Every preset eliminates exactly, whatever a large cohort's quicker settings left behind."""
-    return with_preset(changed(study, {"selection.drop_share": None}), preset)
+    return next(
+        (each for each in PRESETS[study.kind] if with_preset(study, each).model_dump() == study.model_dump()), None
+    )
 
 
 def selectors_for(kind: str) -> list[str]:
@@ -137,7 +133,7 @@ class MethodPage(Page):
             box.setEnabled(name != methods[0])
 
     def _use(self, preset: Preset) -> None:
-        self.draft.replace(_as(self.draft.study, preset))
+        self.draft.replace(with_preset(self.draft.study, preset))
         self._follow()
 
     def _lead_with(self, name: str) -> None:

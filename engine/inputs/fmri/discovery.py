@@ -93,7 +93,11 @@ def choose_set(
     taken = taken or next(iter(sets))
     others = listed([name for name in sets if name != taken])
     message = f"Of {len(sets)} look-alike sets of files, {taken} was taken ({people(head_count(sets[taken]))})."
-    problems.append(Problem("look-alikes", message, f"You can choose (data.variant) from {others}.", "warning"))
+    problems.append(
+        Problem(
+            "look-alikes", message, f"If that is wrong, choose one of the others (data.variant): {others}.", "warning"
+        )
+    )
     return taken
 
 
