@@ -11,7 +11,7 @@ from engine.results.folder import Results
 from engine.workflows import write_demo
 from tests.benchmarks import cohorts
 from tests.benchmarks.harness import SHARED, Row, command, estimate_of
-from tests.benchmarks.routes import ROUTES, measure
+from tests.benchmarks.routes import measure
 
 ON_ONE_CORE = ("NYU age study", "22 patients")
 
@@ -58,9 +58,9 @@ def new_data(study):
     return study.data.features / "P001" if study.kind == "lesion" else study.data.features
 
 
-def rows_of(name, path, folder):
+def rows_of(name, path, folder, routes):
     study, estimate, scores = load_study(path), estimate_of(path), set()
-    for route in ROUTES:
+    for route in routes:
         out, report, applied = (folder / part for part in ("results", "report.pdf", "applied"))
         jobs = {"check": [path], "run": [path, out], "report": [out, report]}
         if SHARED not in path.parents:
@@ -73,7 +73,7 @@ def rows_of(name, path, folder):
                 summary = Results.open(out).summary
                 scores.add(auc := summary["methods"][summary["headline"]]["auc"])
                 row.note = f"{estimate}; AUC {auc:.3f}; {row.note}".rstrip("; ")
-            if job == "run" and route == ROUTES[0] and name.startswith(ON_ONE_CORE):
+            if job == "run" and route == "command" and name.startswith(ON_ONE_CORE):
                 row.peer, row.peer_seconds = "one core", command("run", path, "--out", folder / "one", "--jobs", 1)[0]
             yield row
         report.unlink()
@@ -82,9 +82,9 @@ def rows_of(name, path, folder):
     assert len(scores) == 1, "the routes gave different results"
 
 
-def run(sizes):
+def run(sizes, routes):
     for size in sizes:
         for name, write in STUDIES[size].items():
             with TemporaryDirectory() as scratch:
                 if (path := write(Path(scratch, "data"))).exists():
-                    yield from rows_of(name, path, Path(scratch))
+                    yield from rows_of(name, path, Path(scratch), routes)

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from tests.benchmarks.harness import command, process
 
-ROUTES = ("command line", "window", "Python")
+ROUTES = ("command", "window", "python")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 def measure(route, job, *paths, tr=None, home=None):
     """Seconds, peak GB, and the window's longest stall. ``paths`` are the job's inputs and then its output."""
-    if route == "command line":
+    if route == "command":
         words = paths if job == "check" else [*paths[:-1], "--out", paths[-1]]
         return *command(job, *words, *(["--tr", tr] if tr else []), home=home)[:2], None
     _, peak, output = process([sys.executable, "-m", __name__, route, job, tr or 0, *paths], home)
