@@ -29,7 +29,7 @@ from engine.workflows.subjects.evaluation import Evaluation
 from engine.workflows.subjects.labels import labels
 
 CONSENSUS = 0.5
-_START_SECONDS, _LIBRARY_GIGABYTES = 4.0, 0.4
+_START_SECONDS, _LIBRARY_GIGABYTES = 2.7, 0.4
 _SUMMING_UP_A_SCORE = 1e-5
 
 Describe = Callable[[Array], pd.DataFrame]
