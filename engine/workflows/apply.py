@@ -16,7 +16,7 @@ from engine.core.study_file import changed
 from engine.core.words import listed, people
 from engine.inputs.tables import TABLE_SUFFIXES, find_column, read_table
 from engine.inputs.walking import list_files
-from engine.results.folder import MODEL, Results
+from engine.results.folder import MODEL, NO_SCORE, Results
 from engine.results.model import SavedModel, load_model, model_file
 from engine.results.writer import check_free, claim
 from engine.workflows.common import check_outside, cohort_summary, identify, left_out, lies_inside, optional_column
@@ -98,7 +98,7 @@ def _first_table(study: Study, inputs: list[Path]) -> pd.DataFrame | None:
 
 def _not_scored(cohort: Cohort) -> list[dict[str, str]]:
     missed = left_out(cohort)
-    return [{"topic": "doubt", "text": f"No score for {people(len(missed))}: {listed(missed)}."}] if missed else []
+    return [{"topic": "doubt", "text": f"{NO_SCORE} {people(len(missed))}: {listed(missed)}."}] if missed else []
 
 
 def _trained_on(model: Path, cohort: Cohort, inputs: list[Path], checksums: dict[str, str]) -> list[dict[str, str]]:
@@ -109,11 +109,11 @@ def _trained_on(model: Path, cohort: Cohort, inputs: list[Path], checksums: dict
     except UserError:
         return []
     data = [file for file in map(Path, checksums) if file.suffix != ".json" and lies_inside(file, inputs)]
-    seen = cohort.rows["id"][cohort.rows["id"].isin(ids)].tolist()
+    seen = int(cohort.rows["id"].isin(ids).sum())
     if model.name != MODEL or not seen or known.isdisjoint(checksums[str(file)] for file in data):
         return []
     text = (
-        f"This is no test of the model: files here are the study's own, and so are the IDs of {people(len(seen))} "
-        f"({listed(seen)}). A model scores the people that it was trained on far too well."
+        f"This is no test of the model: files here are the study's own, and so are the IDs of {people(seen)}. "
+        "A model scores the people that it was trained on far too well."
     )
     return [{"topic": "doubt", "text": text}]

@@ -24,7 +24,7 @@ def lesion_report(results: Results, names: Names) -> Strips:
     yield from sections.masthead(results, names)
     if not results.is_applied:
         yield from detection_tiles(summary["methods"][summary["headline"]])
-    yield from sections.plain_summary(results)
+    yield from sections.plain_summary(results, names)
     if results.is_applied:
         yield from _findings(results, names)
         yield from sections.left_out(results, names)

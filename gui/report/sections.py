@@ -9,7 +9,7 @@ import pandas as pd
 from PySide6.QtCore import QDate, QLocale
 
 from engine.core.words import count, decimal, display_name, listed
-from engine.results.folder import Results
+from engine.results.folder import NO_SCORE, Results
 from engine.results.methods_text import methods_text
 from gui.report import blocks
 from gui.report.blocks import Strips, Tile
@@ -71,11 +71,15 @@ def bounds(scores: dict[str, Any], name: str) -> str:
     return "" if low is None else f"95%: {decimal(low)} to {decimal(high)}"
 
 
-def plain_summary(results: Results) -> Strips:
+def plain_summary(results: Results, names: Names) -> Strips:
     yield from blocks.heading("In plain words")
     by_topic = defaultdict(list)
     for sentence in results.summary["sentences"]:
-        by_topic[sentence["topic"]].append(sentence["text"])
+        text = sentence["text"]
+        # The one sentence that names people, some of whom are in no table and so have no code.
+        by_topic[sentence["topic"]].append(
+            f"{text.partition(':')[0]}." if names.coded and text.startswith(NO_SCORE) else text
+        )
     for topic, texts in by_topic.items():
         label_style = _DOUBT if topic == "doubt" else QUIET
         for at, text in enumerate(texts):

@@ -32,7 +32,7 @@ class _OnePerson(Results):
 
 def applied_report(results: Results, names: Names) -> Strips:
     yield from sections.masthead(results, names)
-    yield from sections.plain_summary(results)
+    yield from sections.plain_summary(results, names)
     yield from _validation(results)
     for method, scores in results.summary["methods"].items():
         yield from blocks.heading("Here, against the known labels")

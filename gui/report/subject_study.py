@@ -21,7 +21,7 @@ def study_report(results: Results, names: Names) -> Strips:
     yield from sections.masthead(results, names)
     yield from sections.score_tiles(results.summary["methods"][results.summary["headline"]])
     yield from blocks.note(f"On held-out people. Sensitivity is for {results.groups[0]}.")
-    yield from sections.plain_summary(results)
+    yield from sections.plain_summary(results, names)
     yield from _performance(results, names)
     yield from _selected(results)
     if results.has("graph.csv"):

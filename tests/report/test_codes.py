@@ -5,6 +5,7 @@ import pytest
 
 from engine.results.tables import read_csv
 from engine.results.verdicts import verdicts_of
+from engine.workflows import apply_model
 from gui.report.codes import Codes
 from tests.gui.planted_maps import ON_LEFT, ON_RIGHT
 from tests.report.reading import report_of
@@ -28,6 +29,15 @@ def test_codes_hide_every_id_and_path(kind, request, tmp_path):
     key = key_of(report)
     assert sorted(key) == sorted(ids) and len(set(key.values())) == len(ids)
     assert all(code in report for code in key.values())
+
+
+def test_codes_hide_those_who_got_no_score(table, tmp_path):
+    data = table.study.data
+    pd.read_csv(data.subjects).query("id != 'who020'").to_csv(tmp_path / "fewer.csv", index=False)
+    changes = {"data.subjects": str(tmp_path / "fewer.csv"), "data.id": "id", "data.exclude": ["who021"]}
+    results = apply_model(table.folder, [data.features], tmp_path / "applied", changes=changes, jobs=1)
+    assert leaked(report_of(results, tmp_path / "plain.pdf"), ["who020", "who021"]) == ["who020", "who021"]
+    assert leaked(report_of(results, tmp_path / "coded.pdf", codes=True), ["who0", "No score for"]) == ["No score for"]
 
 
 def test_without_codes_those_ids_are_there(table_report):

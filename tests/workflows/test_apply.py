@@ -73,7 +73,7 @@ def test_the_people_that_a_model_was_trained_on_are_recognised(trained, tmp_path
 
     def says_so(scan, out):
         sentences = apply_model(folder / "out", [scan], tmp_path / out, changes=TR).summary["sentences"]
-        return any("no test of the model" in each["text"] and own.stem in each["text"] for each in sentences)
+        return any("no test of the model" in each["text"] and "1 person" in each["text"] for each in sentences)
 
     assert says_so(own, "own")
     assert not says_so(namesake, "namesake")
