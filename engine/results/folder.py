@@ -18,7 +18,7 @@ from engine.core.study_file import load_study
 from engine.results.tables import read_csv
 
 SUMMARY, RUN, STUDY, MODEL, PARTS = "summary.json", "run.json", "study.toml", "model.nsmodel", "parts"
-NO_SCORE = "No score for"  # opens the only sentence of a summary that may name people
+NO_SCORE = "No score for"  # opens the only sentence that may name anyone in a summary of several people
 _LARGEST_JSON_BYTES = 50 * 2**20
 # Larger files are checked by their size alone, so that results open at once.
 _LARGEST_HASHED_BYTES = 64 * 2**20
