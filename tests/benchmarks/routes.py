@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import time
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -83,7 +84,11 @@ def run_in(window, job):
 
 
 def _in_window(job, paths, changes):
-    window = open_window()
+    with closing(open_window()) as window:
+        return _clicked(window, job, paths, changes)
+
+
+def _clicked(window, job, paths, changes):
     from engine.core.study_file import load_study
     from engine.results.folder import Results
     from gui.jobs import ApplyJob, StudyJob
