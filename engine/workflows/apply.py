@@ -103,14 +103,16 @@ def _not_scored(cohort: Cohort) -> list[dict[str, str]]:
 
 def _trained_on(model: Path, cohort: Cohort, inputs: list[Path], checksums: dict[str, str]) -> list[dict[str, str]]:
     """A model names no one, but the results folder around it does. IDs recur across cohorts, so data must match too."""
+    if model.name != MODEL:
+        return []
     try:
         study = Results.open(model.parent)
         known, ids = set(study.run["inputs"].values()), study.table("people")["id"]
     except UserError:
         return []
-    data = [file for file in map(Path, checksums) if file.suffix != ".json" and lies_inside(file, inputs)]
+    data = (file for file in map(Path, checksums) if file.suffix != ".json" and lies_inside(file, inputs))
     seen = int(cohort.rows["id"].isin(ids).sum())
-    if model.name != MODEL or not seen or known.isdisjoint(checksums[str(file)] for file in data):
+    if not seen or known.isdisjoint(checksums[str(file)] for file in data):
         return []
     text = (
         f"This is no test of the model: files here are the study's own, and so are the IDs of {people(seen)}. "
